@@ -1,0 +1,64 @@
+"""Validated settings that the library shares with its callers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from spherical.errors import SphericalError
+from spherical.limits import MAX_DEGREE
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class ProjectionSettings(Settings):
+    """How an input becomes a signal on the sphere."""
+
+    map: Literal["equidistant", "stereographic", "equirectangular", "grid"] = "equidistant"
+    edge_degrees: float = Field(130.0, gt=0, le=180)
+    sampling: Literal["band_limited", "point"] = "band_limited"
+    band_limit: int = Field(10, ge=0, le=MAX_DEGREE)
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.map == "stereographic" and self.edge_degrees == 180:
+            raise ValueError("the stereographic map needs edge_degrees below 180")
+        if self.map == "grid" and self.sampling == "point":
+            raise ValueError("arrays on the grid can only be rotated if they are band_limited")
+        return self
+
+
+class TrainingSettings(Settings):
+    epochs: int = Field(8, ge=1, le=100_000)
+    batch_size: int = Field(128, ge=2, le=2**20)
+    learning_rate: float = Field(0.02, gt=0)
+    weight_decay: float = Field(0.0, ge=0)
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    rotate: bool = False
+    seed: int = Field(0, ge=0, lt=2**32)
+    threads: int = Field(2, ge=1, le=1024)
+    device: str = Field("cpu", pattern=r"^(cpu|mps|cuda(:\d+)?)$")
+
+
+@contextmanager
+def explained(where: str) -> Iterator[None]:
+    """Turn a validation failure into one short line for each bad key."""
+    try:
+        yield
+    except ValidationError as error:
+        lines = []
+        for problem in error.errors():
+            key = ".".join(str(part) for part in problem["loc"])
+            if problem["type"] in {"extra_forbidden", "unexpected_keyword_argument"}:
+                reason = "unknown key"
+            elif problem["type"] == "value_error":
+                reason = str(problem["ctx"]["error"])
+            elif problem["type"].startswith("missing"):
+                reason = "missing key"
+            else:
+                reason = f"{problem['msg'].lower()}, not {problem['input']!r:.60}"
+            lines.append(": ".join(filter(None, [where, key, reason])))
+        raise SphericalError("\n".join(lines)) from None

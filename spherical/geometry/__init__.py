@@ -1,0 +1,1 @@
+"""Grids, harmonics, rotations and the transforms between them."""

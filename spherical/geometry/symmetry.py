@@ -1,0 +1,52 @@
+"""Fold a grid onto one octant by the eight sign flips of x, y and z.
+
+Each real harmonic is even or odd in each coordinate. A sum over a point's eight images with the
+right signs therefore sees one of eight classes of harmonics, and a transform splits into eight
+blocks that together take an eighth of its arithmetic and memory.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from spherical.geometry.grid import Grid
+from spherical.geometry.harmonics import degrees, orders
+
+_BITS = (np.arange(8)[:, None] >> np.arange(3)) & 1
+FLIPS = 1 - 2 * _BITS
+# CHARACTERS[flip, class] is the sign that a flip gives the harmonics of a class.
+CHARACTERS = (-1.0) ** (_BITS @ _BITS.T)
+
+
+@dataclass(frozen=True)
+class Octant:
+    images: np.ndarray
+    """``(8, octant points)``: the grid index of each flip of each point with x, y, z ≥ 0."""
+    repeats: np.ndarray
+    """How often each image occurs: 2 on a mirror plane, 4 on an axis."""
+
+
+@lru_cache(maxsize=32)
+def octant(grid: Grid) -> Octant | None:
+    """The fold of ``grid``, or None if the flips do not map it onto itself."""
+    index_of = {point: index for index, point in enumerate(_keys(grid.points))}
+    inside = grid.points[(grid.points.round(9) >= 0).all(axis=1)]
+    images = np.array([[index_of.get(key, -1) for key in _keys(inside * flip)] for flip in FLIPS])
+    symmetric = (
+        np.array_equal(np.unique(images), np.arange(len(grid)))
+        and np.allclose(grid.points[images], inside * FLIPS[:, None], rtol=0, atol=1e-14)
+        and np.allclose(grid.weights[images], grid.weights[images[0]], rtol=1e-10, atol=0)
+    )
+    return Octant(images, (images == images[0]).sum(axis=0)) if symmetric else None
+
+
+def parity_classes(lmax: int) -> np.ndarray:
+    """Each harmonic's class: bits 0, 1 and 2 are set where it is odd in x, y and z."""
+    degree, order = degrees(lmax), orders(lmax)
+    odd_in_y = order < 0
+    return (order + odd_in_y) % 2 + 2 * odd_in_y + 4 * ((degree + order) % 2)
+
+
+def _keys(points: np.ndarray) -> list[tuple[float, ...]]:
+    return [tuple(point) for point in points.round(9).tolist()]

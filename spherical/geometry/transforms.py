@@ -1,0 +1,109 @@
+"""The harmonic transform and its inverse, as torch modules.
+
+Fields are ``(points, ...)`` and coefficients ``(harmonics, ...)``. With the batch and channels
+behind, a transform of the whole batch is one matrix product.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from torch import Tensor
+
+from spherical.errors import SphericalError
+from spherical.geometry.folded import FoldedMatrix
+from spherical.geometry.frames import Frame, harmonic_frame
+from spherical.geometry.grid import Grid
+from spherical.geometry.harmonics import harmonic_count, harmonics
+from spherical.geometry.symmetry import Octant, octant, parity_classes
+from spherical.geometry.tables import TableModule
+from spherical.limits import MAX_DEGREE, MAX_TABLE_BYTES, require_bytes, require_range
+
+# Below this many entries, one dense product beats folding onto an octant.
+FOLD_FROM = 60_000
+# Past this, a fit amplifies whatever lies outside the band.
+MAX_CONDITION = 10.0
+
+
+class DenseMatrix(TableModule):
+    """Multiplies the first axis by a constant matrix."""
+
+    matrix: Tensor
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        super().__init__()
+        self.register_table("matrix", matrix)
+
+    def forward(self, values: Tensor) -> Tensor:
+        matrix = self.matrix
+        return matrix.mm(values.flatten(1)).view(matrix.shape[0], *values.shape[1:])
+
+
+def synthesis(grid: Grid, lmax: int) -> DenseMatrix | FoldedMatrix:
+    """A module that takes coefficients up to ``lmax`` to values on ``grid``."""
+    fold = _fold(grid, lmax)
+    if fold is None:
+        return DenseMatrix(harmonic_frame(grid, lmax).synthesis)
+    blocks = [frame.synthesis for frame in _class_frames(grid, lmax)]
+    return FoldedMatrix(blocks, fold, parity_classes(lmax), transpose=False)
+
+
+def analysis(grid: Grid, lmax: int, band_limit: int = 0) -> DenseMatrix | FoldedMatrix:
+    """A module that takes values on ``grid`` to coefficients up to ``lmax``, by least squares.
+
+    If the input has a higher ``band_limit``, the fit goes that far and is then truncated, so
+    that the higher degrees do not leak into the lower ones.
+
+    >>> import torch
+    >>> from spherical.geometry.icosphere import icosphere
+    >>> coefficients = torch.randn(49, 5)
+    >>> values = synthesis(icosphere(2), 6)(coefficients)
+    >>> torch.allclose(analysis(icosphere(2), 6)(values), coefficients, atol=1e-5)
+    True
+    """
+    require_range("lmax", lmax, 0, MAX_DEGREE)
+    fitted = max(lmax, band_limit)
+    require_resolved(grid, fitted)
+    fold = _fold(grid, fitted)
+    if fold is None:
+        return DenseMatrix(harmonic_frame(grid, fitted).pseudo_inverse[: harmonic_count(lmax)])
+    classes = parity_classes(lmax)
+    blocks = [
+        (frame.pseudo_inverse[:count] * fold.repeats / 8).T
+        for frame, count in zip(
+            _class_frames(grid, fitted), np.bincount(classes, minlength=8), strict=True
+        )
+    ]
+    return FoldedMatrix(blocks, fold, classes, transpose=True)
+
+
+def resolves(grid: Grid, lmax: int) -> bool:
+    """Whether samples on ``grid`` determine a signal of band ``lmax``, and stably."""
+    require_range("lmax", lmax, 0, MAX_DEGREE)
+    if harmonic_count(lmax) > len(grid):
+        return False
+    frames = _class_frames(grid, lmax) if _fold(grid, lmax) else [harmonic_frame(grid, lmax)]
+    values = np.concatenate([frame.singular_values for frame in frames])
+    return bool(values.max() <= MAX_CONDITION * values.min())
+
+
+def require_resolved(grid: Grid, lmax: int, name: str = "lmax") -> None:
+    if not resolves(grid, lmax):
+        raise SphericalError(
+            f"the {grid} cannot resolve {name} {lmax}: lower {name} or use a finer grid (rank)"
+        )
+
+
+def _fold(grid: Grid, lmax: int) -> Octant | None:
+    require_range("lmax", lmax, 0, MAX_DEGREE)
+    return octant(grid) if len(grid) * harmonic_count(lmax) >= FOLD_FROM else None
+
+
+@lru_cache(maxsize=8)
+def _class_frames(grid: Grid, lmax: int) -> list[Frame]:
+    fold = octant(grid)
+    assert fold is not None
+    require_bytes(f"lmax {lmax} on the {grid}", len(grid) * harmonic_count(lmax), MAX_TABLE_BYTES)
+    inside = fold.images[0]
+    values, classes = harmonics(grid.points[inside], lmax), parity_classes(lmax)
+    weights = grid.weights[inside] * 8 / fold.repeats
+    return [Frame(values[:, classes == parity], weights) for parity in range(8)]
