@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from spherical.errors import SphericalError
 from spherical.limits import MAX_DEGREE
+
+# Options that are set once for all the models that have them.
+SHARED_OPTIONS = ("dim", "lmax")
+
+# Names end up in paths and commands.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
 
 
 class Settings(BaseModel):
@@ -30,11 +36,31 @@ class ProjectionSettings(Settings):
             raise ValueError("arrays on the grid can only be rotated if they are band_limited")
         return self
 
+    @property
+    def longest_side(self) -> int:
+        """Larger images are averaged down to this, as their detail is far beyond the band."""
+        return max(64, 4 * self.band_limit)
+
+
+class DataSettings(Settings):
+    """Where the labelled inputs are, and how to split them. params.yaml explains each key."""
+
+    path: str = Field(min_length=1)
+    url: str | None = Field(None, pattern=r"^https?://")
+    idx_prefix: str = ""
+    drop_labels: list[int | str] | None = None
+    class_names: list[str] | None = None
+    mnist_style: bool | None = None
+    validation_fraction: float = Field(0.1, gt=0, lt=1)
+    test_fraction: float = Field(0.15, gt=0, lt=1)
+    limit: int | None = Field(None, ge=10)
+    seed: int = Field(0, ge=0)
+
 
 class TrainingSettings(Settings):
     epochs: int = Field(8, ge=1, le=100_000)
     batch_size: int = Field(128, ge=2, le=2**20)
-    learning_rate: float = Field(0.02, gt=0)
+    learning_rate: float = Field(0.05, gt=0)
     weight_decay: float = Field(0.0, ge=0)
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     rotate: bool = False

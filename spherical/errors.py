@@ -1,5 +1,20 @@
 """The error that the command line and the stages show without a traceback."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SphericalError(ValueError):
     """Bad input, settings or stored data. The message names the cause."""
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End the process with a short message when the fault is not in the code."""
+    try:
+        yield
+    except (SphericalError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory. {error}")

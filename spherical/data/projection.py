@@ -16,6 +16,7 @@ from spherical.geometry.harmonics import harmonic_count, harmonics
 from spherical.geometry.quadrature import gauss_legendre
 from spherical.geometry.rotations import as_rotations, rotate_coefficients
 from spherical.geometry.transforms import analysis, require_resolved, synthesis
+from spherical.limits import MAX_TABLE_BYTES, require_bytes
 
 # Work on about this many values at a time, so that memory does not grow with the input.
 CHUNK_VALUES = 2**21
@@ -77,7 +78,9 @@ class Projection:
         return shaped
 
     def _encode(self, array: np.ndarray) -> Tensor:
-        values = torch.from_numpy(array.astype(np.float64 if self.dtype.itemsize > 4 else np.float32))
+        values = torch.from_numpy(
+            array.astype(np.float64 if self.dtype.itemsize > 4 else np.float32)
+        )
         if array.dtype.kind == "u":
             values /= np.iinfo(array.dtype).max
         elif not values.isfinite().all():
@@ -87,7 +90,7 @@ class Projection:
             return self._analysis(values.transpose(0, 1)).transpose(0, 1)
         if self.settings.sampling == "point":
             return values
-        values = _shrunk(values, longest=max(64, 2 * self.settings.band_limit + 2))
+        values = _shrunk(values, self.settings.longest_side)
         matrix = _image_to_coefficients(values.shape[1:3], self.settings).to(self.dtype)
         return (values.flatten(1, 2).mT.contiguous() @ matrix).mT
 
@@ -101,7 +104,9 @@ class Projection:
         # A row vector times R is R⁻¹ times that vector.
         directions = self.grid.points @ (np.eye(3)[None] if rotations is None else rotations)
         shape = (images.shape[1], images.shape[2])
-        indices, weights = bilinear_taps(torch.tensor(directions, dtype=self.dtype), shape, self.settings)
+        indices, weights = bilinear_taps(
+            torch.tensor(directions, dtype=self.dtype), shape, self.settings
+        )
         pixels = images.flatten(1, 2).take_along_dim(indices.flatten(1)[..., None], dim=1)
         return (pixels.unflatten(1, (-1, 4)) * weights[..., None]).sum(dim=2)
 
@@ -131,11 +136,17 @@ def _image_to_coefficients(shape: tuple[int, int], settings: ProjectionSettings)
     pixels_pole_to_pole = max(shape) * (90 / max(settings.edge_degrees, 30) if flat else 0.5)
     grid = gauss_legendre(int(8 * pixels_pole_to_pole) + 2 * settings.band_limit + 32)
     count = harmonic_count(settings.band_limit)
+    size = 8 * shape[0] * shape[1] * count
+    require_bytes(
+        f"projecting {shape[0]}×{shape[1]} images to this band_limit", size, MAX_TABLE_BYTES
+    )
     matrix = torch.zeros(shape[0] * shape[1], count, dtype=torch.float64)
     step = CHUNK_VALUES // count
     for start in range(0, len(grid), step):
         points, areas = grid.points[start : start + step], grid.weights[start : start + step]
-        weighted = torch.tensor(harmonics(points, settings.band_limit) * areas[:, None]).contiguous()
+        weighted = torch.tensor(
+            harmonics(points, settings.band_limit) * areas[:, None]
+        ).contiguous()
         indices, weights = bilinear_taps(torch.tensor(points), shape, settings)
         for tap in range(4):
             matrix.index_add_(0, indices[:, tap], weighted * weights[:, tap, None])

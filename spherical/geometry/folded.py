@@ -36,7 +36,9 @@ class FoldedMatrix(TableModule):
         super().__init__()
         self.transpose = transpose
         width = max(block.shape[1] for block in blocks)
-        padded = np.stack([np.pad(block, [(0, 0), (0, width - block.shape[1])]) for block in blocks])
+        padded = np.stack(
+            [np.pad(block, [(0, 0), (0, width - block.shape[1])]) for block in blocks]
+        )
         harmonic_of_slot = np.zeros((8, width), np.int64)
         slot_of_harmonic = np.zeros(len(classes), np.int64)
         for parity in range(8):

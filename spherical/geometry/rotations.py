@@ -45,7 +45,9 @@ def icosahedral_rotations() -> np.ndarray:
 
 def as_rotations(rotations: ArrayLike | Tensor, count: int) -> np.ndarray:
     """Check for ``count`` orthogonal matrices; one ``(3, 3)`` matrix stands for all."""
-    array = np.array(rotations.numpy(force=True) if isinstance(rotations, Tensor) else rotations, float)
+    array = np.array(
+        rotations.numpy(force=True) if isinstance(rotations, Tensor) else rotations, float
+    )
     if array.shape not in {(3, 3), (count, 3, 3)}:
         raise SphericalError(f"rotations must have shape ({count}, 3, 3), not {array.shape}")
     if not np.allclose(array @ array.mT, np.eye(3), atol=1e-3):

@@ -1,0 +1,1 @@
+"""Torch modules on fields ``(points, batch, channels)`` or on their harmonic coefficients."""

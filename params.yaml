@@ -1,0 +1,82 @@
+# Every setting of the pipeline. docs/parameters.md has the limits and each model's options.
+
+rank: 2 # Subdivisions of the icosahedron: 2 gives 162 vertices, and each step about 4 times more.
+dim: 16 # Channels of spectral, sola and the MLPs.
+lmax: 6 # Highest harmonic degree in spectral's filters, inclusive.
+
+data:
+  path: data/mnist # A folder of IDX files, an .npz file, or a folder of images for each class.
+  url: null # If set, IDX files are read from under this URL instead.
+  idx_prefix: "" # Picks one of several IDX sets, such as "emnist-letters-".
+  drop_labels: null # Labels to leave out. null drops MNIST's 9, a turned 6, and nothing else.
+  class_names: null # A name for each kept label, in sorted order. null uses the labels.
+  mnist_style: null # Whether `predict` centres and inverts images. null: for MNIST only.
+  validation_fraction: 0.1 # Of each class's training examples.
+  test_fraction: 0.15 # Used only when the data has no test set of its own.
+  limit: null # At most this many training and test examples each, for quick trials.
+  seed: 0 # Of the split.
+
+projection: # One projection serves every model.
+  map: equidistant # Or stereographic; equirectangular for panoramas; grid for arrays on the mesh.
+  edge_degrees: 130 # Angle from the image's centre to its edge.
+  sampling: band_limited # Or point, which reads the image at each vertex.
+  band_limit: 10 # Highest degree in the data, whatever lmax is. Rank 2 resolves up to 11.
+
+training: # Each model may override any of these.
+  epochs: 8
+  batch_size: 128
+  learning_rate: 0.05 # The peak, after a 5% warm-up; it then falls linearly to zero.
+  weight_decay: 0.0
+  label_smoothing: 0.0
+  rotate: false # Give each training example a fresh random rotation in each epoch.
+  seed: 0 # Of the weights, the order and the training rotations.
+  threads: 2 # Results repeat bit for bit only with the same count.
+  device: cpu # Or cuda, cuda:N, mps.
+
+# An entry trains spherical/models/NAME.py, or the file that `architecture` names.
+models:
+  spectral:
+    options:
+      oversampling: null # Run activations on a grid for this multiple of lmax; null: on the mesh.
+  sola:
+    options:
+      variant: linear # Or softmax.
+      heads: null # null gives each channel a head of its own.
+      layers: 2
+      rings: 2 # Size of the neighbourhood, in mesh edges.
+      taper: true # Weight neighbours by area and distance, and not all alike.
+    training:
+      epochs: 5
+  mlp:
+    training:
+      epochs: 6
+      learning_rate: 0.02
+  mlp_aug:
+    training:
+      epochs: 6
+      learning_rate: 0.02
+      rotate: true
+  exact:
+    options:
+      widths: [4, 6, 6, 6, 6] # Pairs of a scalar and a tangent field in each block.
+      bands: [6, 4, 4, 3, 2] # Highest degree that each block passes on.
+      knots: [5, 3, 2, 2, 2] # Learned values along each filter's spectrum.
+      features: 20 # Invariants that reach the head.
+    training:
+      epochs: 12
+
+evaluation:
+  rotation_seeds: [1, 2, 3] # One rotated test set for each, with a Haar rotation per image.
+
+latency:
+  threads: 1
+  repeats: 1000 # Timed calls of each model.
+
+analysis: # Both use the validation set.
+  audit_images: 120 # For equivariance errors.
+  lens_images: 1000 # For accuracy by tilt and by degree.
+
+publish:
+  bucket: null # hf://buckets/NAMESPACE/NAME/PREFIX. Nothing is published until this is set.
+  private: true # For a bucket that the stage creates; an existing one keeps its visibility.
+  timeout_seconds: 300

@@ -1,0 +1,1 @@
+"""Measurements of models: accuracy, equivariance, aliasing, spectra and latency."""

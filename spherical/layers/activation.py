@@ -1,0 +1,61 @@
+"""Pointwise activations of band-limited fields, with their aliasing under control."""
+
+import math
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from spherical.geometry.grid import Grid
+from spherical.geometry.quadrature import quadrature
+from spherical.geometry.transforms import analysis, synthesis
+
+
+class BandAnalysis(nn.Module):
+    """From a field to its coefficients up to ``lmax``."""
+
+    outputs = "coefficients"
+
+    def __init__(self, grid: Grid, lmax: int, band_limit: int = 0) -> None:
+        super().__init__()
+        self.analysis = analysis(grid, lmax, band_limit)
+
+    def forward(self, field: Tensor) -> Tensor:
+        return self.analysis(field)
+
+
+class OversampledActivation(nn.Module):
+    """Upsample coefficients, activate, and project back down to ``lmax``, as a CNO layer does.
+
+    The grid resolves ``oversampling`` times the band. A polynomial of degree p is free of
+    aliasing from ``oversampling = (p + 1) / 2`` on; any other function only approaches that.
+
+    >>> import torch
+    >>> OversampledActivation(torch.square, 6, oversampling=1.5)(torch.randn(49, 8, 3)).shape
+    torch.Size([49, 8, 3])
+    """
+
+    outputs = "coefficients"
+
+    def __init__(
+        self,
+        function: Callable[[Tensor], Tensor],
+        lmax: int,
+        oversampling: float = 2,
+        grid_for: Callable[[int], Grid] = quadrature,
+    ) -> None:
+        super().__init__()
+        self.grid = grid = grid_for(math.ceil(2 * oversampling * lmax))
+        self.upsample = synthesis(grid, lmax)
+        self.function = function
+        self.project = analysis(grid, lmax)
+
+    def forward(self, coefficients: Tensor) -> Tensor:
+        return self.project(self.function(self.upsample(coefficients)))
+
+    def truncation(self, coefficients: Tensor) -> float:
+        """The share of the activated field's norm that projecting it down discards."""
+        field = self.function(self.upsample(coefficients))
+        parts = (field - self.upsample(self.project(field)), field)
+        areas = field.new_tensor(self.grid.weights)
+        lost, whole = (areas @ part.square().flatten(1).sum(dim=1) for part in parts)
+        return float(lost / whole) ** 0.5 if whole else 0.0

@@ -1,0 +1,113 @@
+"""The two sparse products of local attention. Each is the other's gradient.
+
+Neighbours are gathered a cache-sized piece at a time and never kept, so memory holds only the
+operands ``(points, width, columns)`` and the pair values ``(slots, points, columns)``.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spherical.geometry.neighbourhoods import Neighbourhood
+from spherical.geometry.tables import TableModule
+
+PIECE_VALUES = 2**18
+
+
+class Neighbours(TableModule):
+    """Gives each point as many slots as the largest neighbourhood; spare slots name the point."""
+
+    index: Tensor
+    reverse: Tensor
+
+    def __init__(self, neighbourhood: Neighbourhood) -> None:
+        super().__init__()
+        self._points = points = len(neighbourhood.grid)
+        self._centre, self._neighbour = centre, neighbour = neighbourhood.pairs.T
+        self._slot = np.arange(len(centre)) - np.searchsorted(centre, centre)
+        index = np.tile(np.arange(points), (self._slot.max() + 1, 1))
+        index[self._slot, centre] = neighbour
+        # Where the value of pair (j, i) lies, for each pair (i, j).
+        opposite = np.searchsorted(centre * points + neighbour, neighbour * points + centre)
+        reverse = np.arange(index.size).reshape(index.shape)
+        reverse[self._slot, centre] = self._slot[opposite] * points + neighbour
+        self.register_table("index", index)
+        self.register_table("reverse", reverse.ravel())
+
+    def as_slots(self, pair_values: np.ndarray) -> np.ndarray:
+        table = np.zeros((*self.index.shape, 1))
+        table[self._slot, self._centre, 0] = pair_values
+        return table
+
+    def as_matrix(self, pair_values: np.ndarray) -> np.ndarray:
+        table = np.zeros((self._points, self._points))
+        table[self._centre, self._neighbour] = pair_values
+        return table
+
+    def dots(self, centres: Tensor, others: Tensor) -> Tensor:
+        """⟨centres_i, others_j⟩ for each pair."""
+        return _Dots.apply(centres, others, self.index, self.reverse)
+
+    def weighted_sum(self, pair_values: Tensor, others: Tensor) -> Tensor:
+        """Σ_j pair_values_ij · others_j for each point."""
+        return _WeightedSum.apply(pair_values, others, self.index, self.reverse)
+
+
+class _Dots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, centres: Tensor, others: Tensor, *tables: Tensor) -> Tensor:
+        ctx.save_for_backward(centres, others, *tables)
+        return _by_pieces(lambda near, rows: near.mul_(centres[rows]).sum(2), others, tables[0], 1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        centres, others, index, reverse = ctx.saved_tensors
+        return (
+            _WeightedSum.apply(gradient, others, index, reverse),
+            _WeightedSum.apply(_transposed(gradient, reverse), centres, index, reverse),
+            None,
+            None,
+        )
+
+
+class _WeightedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, others: Tensor, *tables: Tensor) -> Tensor:
+        ctx.save_for_backward(weights, others, *tables)
+        return _by_pieces(
+            lambda near, rows: near.mul_(weights[:, rows, None]).sum(0), others, tables[0], 0
+        )
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        weights, others, index, reverse = ctx.saved_tensors
+        gradient = gradient.contiguous()
+        return (
+            _Dots.apply(gradient, others, index, reverse),
+            _WeightedSum.apply(_transposed(weights, reverse), gradient, index, reverse),
+            None,
+            None,
+        )
+
+
+def _by_pieces(
+    reduce: Callable[[Tensor, slice], Tensor], others: Tensor, index: Tensor, point_axis: int
+) -> Tensor:
+    slots, points = index.shape
+
+    def piece(rows: slice) -> Tensor:
+        chosen = index[:, rows]
+        near = others.index_select(0, chosen.flatten())
+        return reduce(near.view(*chosen.shape, *others.shape[1:]), rows)
+
+    if torch.compiler.is_compiling() or not others.is_cpu or slots * others.numel() <= PIECE_VALUES:
+        return piece(slice(None))
+    step = max(1, PIECE_VALUES * points // (slots * others.numel()))
+    return torch.cat([piece(slice(at, at + step)) for at in range(0, points, step)], point_axis)
+
+
+def _transposed(pair_values: Tensor, reverse: Tensor) -> Tensor:
+    return pair_values.flatten(0, 1).index_select(0, reverse).view(pair_values.shape)

@@ -1,0 +1,18 @@
+"""Normalisation of each field over the sphere. It has no parameters and commutes with rotation."""
+
+from torch import Tensor, nn
+
+from spherical.geometry.grid import Grid
+from spherical.layers.pooling import SphereMean
+
+
+class SphereNorm(nn.Module):
+    """Subtract each field's mean and divide by its standard deviation."""
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        self.mean = SphereMean(grid)
+
+    def forward(self, field: Tensor) -> Tensor:
+        centred = field - self.mean(field)
+        return centred * (self.mean(centred * centred) + 1e-3).rsqrt()

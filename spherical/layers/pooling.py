@@ -1,0 +1,43 @@
+"""From fields and coefficients to invariant features ``(batch, channels)``."""
+
+import math
+
+from torch import Tensor, nn
+
+from spherical.geometry.grid import Grid
+from spherical.geometry.transforms import DenseMatrix
+
+
+class SphereMean(DenseMatrix):
+    """The mean of a field, weighted by area."""
+
+    outputs = "invariant"
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__(grid.weights[None] / grid.weights.sum())
+
+    def forward(self, field: Tensor) -> Tensor:
+        return super().forward(field)[0]
+
+
+class CoefficientMean(nn.Module):
+    """The mean of a field, read from its coefficient of degree 0."""
+
+    outputs = "invariant"
+
+    def forward(self, coefficients: Tensor) -> Tensor:
+        return coefficients[0] / math.sqrt(4 * math.pi)
+
+
+def mean_square(coefficients: Tensor) -> Tensor:
+    """The mean square of each field over the sphere, by Parseval's identity."""
+    return (coefficients * coefficients).sum(dim=0) / (4 * math.pi)
+
+
+class LogPower(nn.Module):
+    """The logarithm of each field's mean square, with a floor that keeps it smooth at zero."""
+
+    outputs = "invariant"
+
+    def forward(self, coefficients: Tensor) -> Tensor:
+        return (mean_square(coefficients) + 1e-2).log()

@@ -1,0 +1,30 @@
+"""What a model is built on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from spherical.geometry.grid import Grid
+from spherical.geometry.icosphere import Icosphere
+from spherical.geometry.quadrature import quadrature
+from spherical.limits import MAX_DEGREE, MAX_DIM
+
+Width = Annotated[int, Field(ge=1, le=MAX_DIM)]
+Degree = Annotated[int, Field(ge=0, le=MAX_DEGREE)]
+Depth = Annotated[int, Field(ge=1, le=64)]
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The audit rebuilds a model with a far finer ``grid`` and ``quadrature``, on the same mesh."""
+
+    grid: Grid
+    """Where the input is sampled."""
+    mesh: Icosphere
+    """Sets length scales, such as the radius of a neighbourhood."""
+    band_limit: int
+    channels: int
+    quadrature: Callable[[int], Grid] = quadrature
+    """Gives a grid that is exact to at least the given degree."""

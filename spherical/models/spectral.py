@@ -1,0 +1,45 @@
+"""Two spherical convolutions with zonal filters."""
+
+from collections import OrderedDict
+from typing import Annotated
+
+from pydantic import Field
+from torch import nn
+
+from spherical.geometry.transforms import require_resolved
+from spherical.layers.activation import BandAnalysis, OversampledActivation
+from spherical.layers.pooling import CoefficientMean, SphereMean
+from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
+from spherical.models.domain import Degree, Domain, Width
+
+
+def build(
+    domain: Domain,
+    *,
+    dim: Width = 16,
+    lmax: Degree = 6,
+    oversampling: Annotated[float, Field(ge=1, le=16)] | None = None,
+) -> nn.Sequential:
+    """Activations run on the mesh, or on a grid for ``oversampling`` times ``lmax``."""
+    grid, band = domain.grid, domain.band_limit
+    require_resolved(domain.mesh, lmax)
+    if oversampling is None:
+        return nn.Sequential(
+            OrderedDict(
+                conv1=SpectralConvLayer(grid, domain.channels, dim, lmax, band),
+                activation1=nn.GELU(),
+                conv2=SpectralConvLayer(grid, dim, dim, lmax, band),
+                activation2=nn.GELU(),
+                mean=SphereMean(grid),
+            )
+        )
+    return nn.Sequential(
+        OrderedDict(
+            analysis=BandAnalysis(grid, lmax, band),
+            conv1=ZonalFilter(domain.channels, dim, lmax),
+            activation1=OversampledActivation(nn.GELU(), lmax, oversampling, domain.quadrature),
+            conv2=ZonalFilter(dim, dim, lmax),
+            activation2=OversampledActivation(nn.GELU(), lmax, oversampling, domain.quadrature),
+            mean=CoefficientMean(),
+        )
+    )

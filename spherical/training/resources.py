@@ -1,0 +1,38 @@
+"""Whether this machine can run a training job."""
+
+import psutil
+import torch
+from torch import Tensor
+
+from spherical.errors import SphericalError
+from spherical.limits import require_bytes
+from spherical.models.classifier import Classifier
+
+
+def require_device(name: str) -> torch.device:
+    device = torch.device(name)
+    backend = torch.get_device_module(device)
+    if not backend.is_available() or (device.index or 0) >= backend.device_count():
+        raise SphericalError(f"device {name} is not available on this machine; use cpu")
+    return device
+
+
+def require_memory(model: Classifier, batch_size: int) -> None:
+    """Refuse a batch whose activations would not fit, judging from two tiny batches."""
+    per_item = _bytes_kept_for_backward(model, 2) - _bytes_kept_for_backward(model, 1)
+    # Gradients and temporaries add about half as much again; the optimiser keeps four copies.
+    needed = 1.5 * per_item * batch_size + 16 * model.parameter_count()
+    what = f"training with batch_size {batch_size} at this rank and dim"
+    require_bytes(what, needed, psutil.virtual_memory().total)
+
+
+def _bytes_kept_for_backward(model: Classifier, count: int) -> int:
+    sizes = {}
+
+    def note(tensor: Tensor) -> Tensor:
+        sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        model(torch.zeros(count, len(model.vertices), model.config.channels))
+    return sum(sizes.values())

@@ -1,0 +1,13 @@
+"""The trained models, for the stages that measure them."""
+
+import torch
+
+from spherical.checkpoints import load
+from spherical.models.classifier import Classifier
+from stages import paths
+from stages.params import Params
+
+
+def trained_models(params: Params) -> dict[str, Classifier]:
+    torch.set_num_threads(params.training.threads)
+    return {name: load(paths.checkpoint(name)) for name in params.models}
