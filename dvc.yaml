@@ -112,6 +112,7 @@ stages:
       - data/signals
       - output/checkpoints
       - stages/models.py
+      - spherical/training/resources.py
       - spherical/checkpoints.py
       - spherical/geometry
       - spherical/layers
@@ -138,6 +139,7 @@ stages:
       - data/signals
       - output/checkpoints
       - stages/models.py
+      - spherical/training/resources.py
       - spherical/checkpoints.py
       - spherical/geometry
       - spherical/layers
@@ -188,6 +190,7 @@ stages:
       - data/signals
       - output/checkpoints
       - stages/models.py
+      - spherical/training/resources.py
       - spherical/checkpoints.py
       - spherical/geometry
       - spherical/layers
@@ -219,6 +222,7 @@ stages:
       - data/signals
       - output/checkpoints
       - stages/models.py
+      - spherical/training/resources.py
       - spherical/checkpoints.py
       - spherical/geometry
       - spherical/layers
@@ -251,6 +255,7 @@ stages:
       - data/signals
       - output/checkpoints
       - stages/models.py
+      - spherical/training/resources.py
       - spherical/checkpoints.py
       - spherical/geometry
       - spherical/layers

@@ -23,7 +23,7 @@ projection: # One projection serves every model.
   band_limit: 10 # Highest degree in the data, whatever lmax is. Rank 2 resolves up to 11.
 
 training: # Each model may override any of these.
-  epochs: 8
+  epochs: 7
   batch_size: 128
   learning_rate: 0.05 # The peak, after a 5% warm-up; it then falls linearly to zero.
   weight_decay: 0.0
@@ -46,24 +46,26 @@ models:
       rings: 2 # Size of the neighbourhood, in mesh edges.
       taper: true # Weight neighbours by area and distance, and not all alike.
     training:
-      epochs: 5
+      epochs: 4
   mlp:
     training:
-      epochs: 6
+      epochs: 5
       learning_rate: 0.02
   mlp_aug:
     training:
-      epochs: 6
+      epochs: 5
       learning_rate: 0.02
       rotate: true
   exact:
     options:
       widths: [4, 6, 6, 6, 6] # Pairs of a scalar and a tangent field in each block.
-      bands: [6, 4, 4, 3, 2] # Highest degree that each block passes on.
+      bands: [7, 5, 4, 3, 2] # Highest degree that each block passes on.
       knots: [5, 3, 2, 2, 2] # Learned values along each filter's spectrum.
       features: 20 # Invariants that reach the head.
     training:
-      epochs: 12
+      epochs: 8
+      label_smoothing: 0.05
+      weight_decay: 0.02
 
 evaluation:
   rotation_seeds: [1, 2, 3] # One rotated test set for each, with a Haar rotation per image.

@@ -61,8 +61,8 @@ def load(source: str | os.PathLike[str]) -> Classifier:
 def _read_config(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise SphericalError(
-            f"there is no config {path.name} beside the checkpoint in {path.parent}. Weights alone, "
-            "such as the model card's own files, do not say which model and projection they need"
+            f"there is no config {path.name} beside the checkpoint in {path.parent}. Weights "
+            "alone, such as the model card's own, do not say which model and projection they need"
         )
     try:
         config = json.loads(path.read_bytes())

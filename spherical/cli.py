@@ -125,7 +125,9 @@ def sweep(
 
 @app.command()
 def compare(
-    experiments: Annotated[list[str] | None, Argument(help="Default: all of HEAD's.")] = None,
+    experiments: Annotated[
+        list[str] | None, Argument(help="Default: all that share the newest one's commit.")
+    ] = None,
     output: Annotated[Path, Option(help="Folder for the table and plots.")] = Path(
         "output/comparison"
     ),

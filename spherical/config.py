@@ -58,7 +58,7 @@ class DataSettings(Settings):
 
 
 class TrainingSettings(Settings):
-    epochs: int = Field(8, ge=1, le=100_000)
+    epochs: int = Field(7, ge=1, le=100_000)
     batch_size: int = Field(128, ge=2, le=2**20)
     learning_rate: float = Field(0.05, gt=0)
     weight_decay: float = Field(0.0, ge=0)

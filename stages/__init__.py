@@ -1,1 +1,9 @@
-"""One module for each stage of dvc.yaml. Each reads params, calls the library and writes outputs."""
+"""One module for each stage of dvc.yaml: read params, call the library, write outputs."""
+
+import atexit
+import gc
+
+# Importing torch makes a million objects. Searching them for cycles, again and again and once
+# more at exit, would take a large part of a short stage's time.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)

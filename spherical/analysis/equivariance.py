@@ -33,7 +33,7 @@ TRIALS = 60
 
 
 class Features(NamedTuple):
-    """Invariants ``(batch, …)``, or coefficients with the sign that a reflection gives each channel."""
+    """Invariants ``(batch, …)``, or coefficients with each channel's sign under reflection."""
 
     values: Tensor
     parity: Tensor | None = None
@@ -98,7 +98,7 @@ def equivariance_error(
 def errors_by_output(
     probe: Callable[[Tensor], dict[str, Features]], inputs: Tensor, seed: int = 0
 ) -> dict[str, dict[str, float]]:
-    """Errors of each output of ``probe``. Inputs and transformations pair up, repeating as needed."""
+    """Errors of each output of ``probe``. Inputs pair up with transformations, both cycling."""
     trials = np.arange(max(TRIALS, inputs.shape[1]))
     inputs = inputs[:, trials % inputs.shape[1]]
     upright = probe(inputs)

@@ -15,7 +15,7 @@ class Step(NamedTuple):
     name: str
     layer: nn.Module
     kind: str
-    """``field``, ``coefficients`` or ``invariant``: the layer's ``outputs``, else its input's kind."""
+    """``field``, ``coefficients`` or ``invariant``: the layer's ``outputs``, else as before."""
     values: Tensor
 
 

@@ -1,1 +1,1 @@
-"""Publishing runs to a Hugging Face bucket, and fetching them. docs/publishing.md has the layout."""
+"""Publishing runs to a Hugging Face bucket, and fetching them."""

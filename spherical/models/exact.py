@@ -17,11 +17,11 @@ def build(
     domain: Domain,
     *,
     widths: list[Width] = [4, 6, 6, 6, 6],  # noqa: B006
-    bands: list[Degree] = [6, 4, 4, 3, 2],  # noqa: B006
+    bands: list[Degree] = [7, 5, 4, 3, 2],  # noqa: B006
     knots: list[Width] = [5, 3, 2, 2, 2],  # noqa: B006
     features: Width = 20,
 ) -> nn.Sequential:
-    """Block i has ``widths[i]`` pairs of fields, ``knots[i]`` to a filter, and ends at ``bands[i]``."""
+    """Each block has a width in pairs of fields, an output band, and its filter's knots."""
     if not 0 < len(widths) == len(bands) == len(knots):
         raise SphericalError("exact: widths, bands and knots need one entry each for every block")
     if bands != sorted(bands, reverse=True):

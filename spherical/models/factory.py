@@ -31,7 +31,7 @@ def make_model(
     checksums: dict[str, str] | None = None,
     **settings: Any,
 ) -> Classifier:
-    """An untrained classifier. ``dim`` and ``lmax`` are ignored by models that have no use for them.
+    """An untrained classifier. ``dim`` and ``lmax`` are ignored by models that do not use them.
 
     A checkpoint's JSON config can be passed whole, which is why ``checksums`` is accepted.
 

@@ -16,7 +16,7 @@ from spherical.data.splits import Split
 from spherical.errors import SphericalError
 from spherical.geometry.rotations import random_rotations
 from spherical.models.classifier import Classifier
-from spherical.training.resources import require_device
+from spherical.training.resources import keep_freed_memory, require_device
 from spherical.training.soap import Soap
 
 WARM_UP = 0.05
@@ -33,6 +33,7 @@ def train(
 ) -> list[dict[str, float]]:
     """Fit ``model`` in place, leave it on the CPU, and return one record for each epoch."""
     device = require_device(settings.device)
+    keep_freed_memory()
     generator = np.random.default_rng(settings.seed)
     batch_size = min(settings.batch_size, len(training.labels))
     steps_per_epoch = len(training.labels) // batch_size

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+# Stages call `python`, so the environment goes first on the path.
+RUN = PATH="$$PWD/.venv/bin:$$PATH"
+
+.PHONY: repro test bench lock
+
+repro: .venv/installed
+	git rev-parse --verify -q HEAD >/dev/null 2>&1 && test -e .git || \
+		$(RUN) python -m dvc config --local core.no_scm true
+	$(RUN) python -m dvc repro
+
+test: .venv/installed
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup
+
+bench: .venv-bench/installed
+	.venv-bench/bin/python -m benchmarks.run
+
+lock:
+	scratch=$$(mktemp -d) && $(PYTHON) -m venv "$$scratch" && \
+		"$$scratch/bin/python" -m pip install --quiet torch==2.13.0 ".[dev]" && \
+		"$$scratch/bin/python" -m pip freeze --exclude spherical-equivariance-classifiers \
+		| grep -vE '^(nvidia|cuda|triton)' | sed 's/+cpu$$//' > requirements.lock && rm -r "$$scratch"
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --requirement requirements.lock
+	.venv/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+.venv-bench/installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt
+	touch $@

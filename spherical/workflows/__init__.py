@@ -1,0 +1,1 @@
+"""Commands that drive the pipeline through git and DVC."""

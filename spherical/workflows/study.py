@@ -1,0 +1,114 @@
+"""Studies: overrides of params.yaml, run through the same stages in scratch copies."""
+
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+from tqdm import tqdm
+
+from spherical.config import Name, Settings, explained
+from spherical.errors import SphericalError
+from spherical.files import read_json, read_yaml, write_json
+from spherical.report.study import write_study
+from spherical.workflows.scaffold import copy_project
+from spherical.workflows.tools import DVC, environment, require_project, run, share_cores
+
+
+class Contrast(Settings):
+    """Two models, each ``RUN/MODEL``, that differ in one cause of the rotation gap."""
+
+    model: str
+    cause: str
+    present: str
+    removed: str
+
+
+class Study(Settings):
+    title: str
+    seeds: list[int] = Field(min_length=1)
+    runs: dict[Name, dict[str, Any]] = Field(min_length=1)
+    labels: dict[str, str] = Field(default_factory=dict)
+    contrasts: list[Contrast] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _check_seeds(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds must all differ")
+        return self
+
+
+def run_study(name: str, jobs: int | None) -> Path:
+    """Runs share the project's DVC cache, so a repeat trains only what has not been trained."""
+    require_project()
+    available = {path.stem: path for path in sorted(Path("studies").glob("*.yaml"))}
+    if (path := available.get(Path(name).stem)) is None:
+        raise SphericalError(f"there is no study {name}; studies/ has {[*available]}")
+    with explained(str(path)):
+        study = Study.model_validate(read_yaml(path))
+    base = read_yaml(Path("params.yaml"))
+    runs = {key: merged(base, overrides) for key, overrides in study.runs.items()}
+    known = {f"{key}/{model}" for key, params in runs.items() for model in params["models"]}
+    named = {*study.labels, *(end for c in study.contrasts for end in (c.present, c.removed))}
+    if unknown := sorted(named - known):
+        raise SphericalError(f"{path} names {unknown[0]}, which none of its runs trains")
+
+    cache = run(*DVC, "cache", "dir").strip()
+    tasks = [*product(runs, study.seeds)]
+    with ThreadPoolExecutor(share_cores(jobs)[0]) as pool:
+        list(pool.map(lambda key: _repro(runs[key], study.seeds[0], cache, "plan"), runs))
+        outcomes = pool.map(lambda t: _repro(runs[t[0]], t[1], cache, "metrics", "audit"), tasks)
+        results: dict[str, dict[int, Any]] = {}
+        progress = tqdm(outcomes, total=len(tasks), desc=path.stem, unit="run", disable=None)
+        for (key, seed), files in zip(tasks, progress, strict=True):
+            for model, metrics in files["metrics"].items():
+                figures = metrics | _audit_figures(files["audit"][model])
+                results.setdefault(f"{key}/{model}", {})[seed] = figures
+
+    folder = Path("output/studies", path.stem)
+    write_study(study.model_dump(), results, folder)
+    return folder / "report.md"
+
+
+def merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Apply nested overrides. ``only`` lists the keys of its section to keep.
+
+    >>> merged({"a": {"x": 1, "y": 2}, "b": 3}, {"a": {"only": ["x"], "z": 4}})
+    {'a': {'x': 1, 'z': 4}, 'b': 3}
+    """
+    result = {key: value for key, value in base.items() if key in overrides.get("only", base)}
+    for key, value in overrides.items():
+        if key != "only":
+            nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+            result[key] = merged(base[key], value) if nested else value
+    return result
+
+
+def _repro(params: dict[str, Any], seed: int, cache: str, *targets: str) -> dict[str, Any]:
+    # One thread each, so that the figures do not depend on how many runs go at a time.
+    own = {
+        "data": {"path": str(Path(params["data"]["path"]).resolve())},
+        "training": {"seed": seed, "threads": 1},
+        "publish": {"bucket": None},
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "project")
+        copy_project(Path(), copy, Path("spherical"), skip=("data/mnist", "docs"))
+        write_json(copy / "params.yaml", merged(params, own))
+        env = environment(threads=1) | {"DVC_SITE_CACHE_DIR": str(Path(scratch, "site"))}
+        for key, value in ("core.no_scm", "true"), ("cache.dir", cache):
+            run(*DVC, "config", "--local", key, value, cwd=copy, env=env)
+        run(*DVC, "repro", *targets, cwd=copy, env=env)
+        return {path.stem: read_json(path) for path in copy.glob("output/*.json")}
+
+
+def _audit_figures(audit: dict[str, Any]) -> dict[str, float]:
+    layers = dict(audit["layers"])
+    logits = layers.pop("logits")
+    inside = {"activation_aliasing": 0.0, "other_aliasing": 0.0}
+    for name, layer in layers.items():
+        key = "activation_aliasing" if name.startswith("activation") else "other_aliasing"
+        inside[key] = max(inside[key], layer["aliasing"])
+    return {"logit_error": audit["end_to_end"], "network_aliasing": logits["aliasing"], **inside}
