@@ -20,6 +20,7 @@ runs:
   point:
     projection: {sampling: point}
     models:
+      only: [spectral, sola, mlp, mlp_aug]
       card_sola:
         architecture: sola
         options: {variant: softmax, heads: 4, residual: true, taper: false}
@@ -43,7 +44,6 @@ runs:
 
 labels:
   main/exact: exact
-  point/exact: exact, point-sampled
   main/spectral: spectral
   main/spectral_1x: spectral, activation on 1× band
   main/spectral_2x: spectral, activation on 2× band
@@ -65,7 +65,6 @@ labels:
   point/mlp_aug: mlp_aug, point-sampled (the card)
 
 contrasts:
-  - {model: exact, cause: sampling, present: point/exact, removed: main/exact}
   - {model: spectral, cause: sampling, present: point/spectral, removed: main/spectral}
   - {model: spectral, cause: activation, present: main/spectral_1x, removed: main/spectral_4x}
   - {model: spectral, cause: mesh, present: main/spectral, removed: main/spectral_4x}

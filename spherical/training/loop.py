@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from spherical.training.resources import keep_freed_memory, require_device
 from spherical.training.soap import Soap
 
 WARM_UP = 0.05
+STATISTICS_BATCHES = 24
 # A mean loss this many times that of guessing counts as divergence.
 DIVERGED = 20
 
@@ -39,7 +41,9 @@ def train(
     steps_per_epoch = len(training.labels) // batch_size
     steps = settings.epochs * steps_per_epoch
     head = model.head
-    standardise = nn.BatchNorm1d(head.in_features, affine=False, dtype=head.weight.dtype)
+    standardise = nn.BatchNorm1d(
+        head.in_features, affine=False, momentum=None, dtype=head.weight.dtype
+    )
     model.body.add_module("standardise", standardise)
     optimiser = Soap(model.to(device).parameters(), settings.weight_decay)
     history = []
@@ -61,6 +65,12 @@ def train(
                 schedule = min((done + 1 / steps) / WARM_UP, (1 - done) / (1 - WARM_UP), 1)
                 optimiser.step(settings.learning_rate * schedule)
                 progress.update()
+            # Running statistics lag behind the weights, badly so on a small data set.
+            standardise.reset_running_stats()
+            batches = _batches(model, training, batch_size, settings, generator)
+            with torch.no_grad():
+                for signals, _ in islice(batches, STATISTICS_BATCHES):
+                    model(signals.to(device))
             correct = predict_sources(model.eval(), validation.sources) == validation.labels
             record = {"loss": total_loss / steps_per_epoch, "validation_acc": float(correct.mean())}
             history.append({"epoch": epoch, **record})

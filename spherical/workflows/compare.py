@@ -49,7 +49,7 @@ def compare_experiments(names: list[str], folder: Path) -> list[dict[str, Any]]:
 
 
 def rank(rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, list[str]]:
-    """Means and spreads over seeds, best validation accuracy first, and the settings that differ."""
+    """Means and spreads over seeds, the best on validation first; and the settings that vary."""
     settings = pd.DataFrame([row["settings"] for row in rows], dtype=object)
     runs = pd.DataFrame(rows).drop(columns="settings")
     axes = [
