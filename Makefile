@@ -15,8 +15,10 @@ test: .venv/installed
 	$(RUN) mypy
 	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup
 
-bench: .venv-bench/installed
+bench: .venv-bench/installed repro
 	.venv-bench/bin/python -m benchmarks.run
+	$(RUN) python -m benchmarks.interfaces
+	$(RUN) python -m benchmarks.render
 
 lock:
 	scratch=$$(mktemp -d) && $(PYTHON) -m venv "$$scratch" && \

@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spherical.checkpoints import load, save
+    from spherical.checkpoints import save
     from spherical.errors import SphericalError
+    from spherical.loading import load
     from spherical.models import make_model
 
 __all__ = ["SphericalError", "load", "make_model", "save"]
@@ -13,7 +14,7 @@ __all__ = ["SphericalError", "load", "make_model", "save"]
 # Imported on first use: torch takes seconds, and `--help` and several stages need none of it.
 _HOMES = {
     "SphericalError": "spherical.errors",
-    "load": "spherical.checkpoints",
+    "load": "spherical.loading",
     "make_model": "spherical.models",
     "save": "spherical.checkpoints",
 }

@@ -25,13 +25,7 @@ def save(model: Classifier, path: str | os.PathLike[str]) -> None:
     write_json(Path(path).with_suffix(".json"), {**config, "checksums": checksums})
 
 
-def load(source: str | os.PathLike[str]) -> Classifier:
-    """A verified model in evaluation mode, from a path or an ``hf://buckets/...`` URI."""
-    if str(source).startswith("hf://"):
-        from spherical.hub.fetch import fetch_checkpoint
-
-        source = fetch_checkpoint(str(source))
-    path = Path(source)
+def load_file(path: Path) -> Classifier:
     if path.suffix == ".json" or not path.is_file():
         raise SphericalError(f"{path} is not a checkpoint: expected an existing .pt file")
     weights, config_path = path.read_bytes(), path.with_suffix(".json")

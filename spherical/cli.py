@@ -42,8 +42,8 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print each image's class and its probability."""
-    from spherical.checkpoints import load
     from spherical.inference import predict_files
+    from spherical.loading import load
 
     answers, problems = predict_files(load(checkpoint), images, rotate, seed)
     _show(answers, as_json)
@@ -59,8 +59,8 @@ def audit(
 ) -> None:
     """Measure equivariance and aliasing error, layer by layer."""
     from spherical.analysis.audit import audit as measure
-    from spherical.checkpoints import load
     from spherical.inference import read_source
+    from spherical.loading import load
 
     model = load(checkpoint)
     sources = None
@@ -80,8 +80,8 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write an ONNX model with a free batch size, checked in ONNX Runtime."""
-    from spherical.checkpoints import load
     from spherical.export import export_onnx
+    from spherical.loading import load
 
     output = output or Path(f"{Path(checkpoint).stem}.onnx")
     if output.exists() and not force:

@@ -2,7 +2,7 @@
 
 import torch
 
-from spherical.checkpoints import load
+from spherical.checkpoints import load_file
 from spherical.models.classifier import Classifier
 from spherical.training.resources import keep_freed_memory
 from stages import paths
@@ -12,4 +12,4 @@ from stages.params import Params
 def trained_models(params: Params) -> dict[str, Classifier]:
     keep_freed_memory()
     torch.set_num_threads(params.training.threads)
-    return {name: load(paths.checkpoint(name)) for name in params.models}
+    return {name: load_file(paths.checkpoint(name)) for name in params.models}

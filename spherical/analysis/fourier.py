@@ -21,7 +21,9 @@ def fourier_coefficients(values: np.ndarray) -> np.ndarray:
 
 
 def term_name(index: tuple[int, ...]) -> str:
-    """>>> term_name((0, 0)), term_name((9,)), term_name((1, 4))
+    """Rows of the basis, for the angles a and b, in words.
+
+    >>> term_name((0, 0)), term_name((9,)), term_name((1, 4))
     ('const', 'cos 5a', 'cos 1a · sin 2b')
     """
     factors = [

@@ -58,9 +58,11 @@ class Neighbours(TableModule):
 
 class _Dots(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, centres: Tensor, others: Tensor, *tables: Tensor) -> Tensor:
-        ctx.save_for_backward(centres, others, *tables)
-        return _by_pieces(lambda near, rows: near.mul_(centres[rows]).sum(2), others, tables[0], 1)
+    def forward(
+        ctx: Any, centres: Tensor, others: Tensor, index: Tensor, reverse: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(centres, others, index, reverse)
+        return _by_pieces(lambda near, rows: near.mul_(centres[rows]).sum(2), others, index, 1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -75,10 +77,12 @@ class _Dots(torch.autograd.Function):
 
 class _WeightedSum(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, weights: Tensor, others: Tensor, *tables: Tensor) -> Tensor:
-        ctx.save_for_backward(weights, others, *tables)
+    def forward(
+        ctx: Any, weights: Tensor, others: Tensor, index: Tensor, reverse: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(weights, others, index, reverse)
         return _by_pieces(
-            lambda near, rows: near.mul_(weights[:, rows, None]).sum(0), others, tables[0], 0
+            lambda near, rows: near.mul_(weights[:, rows, None]).sum(0), others, index, 0
         )
 
     @staticmethod

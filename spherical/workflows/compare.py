@@ -12,7 +12,7 @@ from dvc.api import DVCFileSystem
 from tqdm import tqdm
 
 from spherical.analysis.latency import describe_machine, summarise, time_interleaved
-from spherical.checkpoints import load
+from spherical.checkpoints import load_file
 from spherical.errors import SphericalError
 from spherical.files import read_json, read_yaml
 from spherical.models.classifier import Classifier
@@ -99,7 +99,7 @@ def _read(experiment: Experiment) -> list[tuple[dict[str, Any], Classifier]]:
         entries, results = params.pop("models"), []
         for name, metrics in read_json(local("output/metrics.json")).items():
             local(f"output/checkpoints/{name}.json")
-            model = load(local(f"output/checkpoints/{name}.pt"))
+            model = load_file(local(f"output/checkpoints/{name}.pt"))
             entry = entries[name] or {}
             training = params["training"] | entry.get("training", {})
             own = params | {"training": training, "options": entry.get("options", {})}

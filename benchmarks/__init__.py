@@ -1,0 +1,1 @@
+"""Speed against other libraries, and as users meet it. `make bench` runs it all."""

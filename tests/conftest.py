@@ -1,0 +1,46 @@
+import os
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from spherical.data.idx import read_idx_set
+from tests.loopback_hub import LoopbackHub
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests/fixtures/v1"
+MODELS = ["spectral", "sola", "mlp", "mlp_aug", "exact"]
+
+settings.register_profile("quick", derandomize=True, max_examples=15, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def mnist():
+    return read_idx_set(ROOT / "data/mnist")
+
+
+@pytest.fixture(scope="session")
+def digits(mnist):
+    """1,000 test digits from 0 to 8, and their labels."""
+    kept = mnist.test.labels < 9
+    return mnist.test.sources[kept][:1000], mnist.test.labels[kept][:1000]
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A loopback Hub, which processes started by the test will talk to."""
+    with LoopbackHub(tmp_path / "hub") as server:
+        for key, value in server.environment().items():
+            monkeypatch.setenv(key, value)
+        yield server

@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+from scipy.special import sph_harm_y
+
+from spherical import SphericalError
+from spherical.geometry import folded
+from spherical.geometry.frames import harmonic_frame, tangent_frame
+from spherical.geometry.grid import Grid
+from spherical.geometry.harmonics import degrees, harmonic_gradients, harmonics, orders
+from spherical.geometry.icosphere import icosphere
+from spherical.geometry.quadrature import LEBEDEV_DEGREES, gauss_legendre, quadrature
+from spherical.geometry.rotations import (
+    icosahedral_rotations,
+    random_rotations,
+    rotate_coefficients,
+    turns,
+)
+from spherical.geometry.transforms import analysis, resolves, synthesis
+
+seeds = st.integers(0, 2**31)
+POLES = np.array([[0.0, 0, 1], [0, 0, -1]])
+
+
+def directions(seed, count=20):
+    return np.concatenate([random_rotations(count, seed)[:, 0], POLES])
+
+
+@pytest.mark.parametrize("rank", range(5))
+def test_icosphere_is_the_convex_hull_of_its_vertices(rank):
+    mesh = icosphere(rank)
+    assert len(mesh) == 10 * 4**rank + 2
+    assert set(map(frozenset, mesh.faces)) == set(map(frozenset, ConvexHull(mesh.points).simplices))
+    assert (np.linalg.det(mesh.points[mesh.faces]) > 0).all()
+    assert mesh.weights.sum() == pytest.approx(4 * np.pi, abs=1e-11)
+
+
+def test_rings_hold_the_neighbours_of_neighbours():
+    mesh = icosphere(2)
+    near = [set(mesh.faces[(mesh.faces == i).any(axis=1)].ravel()) for i in range(len(mesh))]
+    expected = sorted({(i, k) for i in range(len(mesh)) for j in near[i] for k in near[j]})
+    assert mesh.ring(2).tolist() == [list(pair) for pair in expected]
+
+
+@given(seeds, st.integers(0, 64))
+def test_harmonics_match_scipy(seed, lmax):
+    x, y, z = (points := directions(seed)).T
+    order = orders(lmax)
+    angles = np.arctan2(np.hypot(x, y), z)[:, None], np.arctan2(y, x)[:, None]
+    values = sph_harm_y(degrees(lmax), abs(order), *angles) * (-1.0) ** order
+    expected = np.where(order < 0, values.imag, values.real) * np.where(order, 2**0.5, 1)
+    np.testing.assert_allclose(harmonics(points, lmax), expected, atol=1e-10)
+
+
+@given(seeds)
+def test_gradients_match_finite_differences(seed):
+    points, axis = directions(seed), random_rotations(1, seed + 1)[0, 0]
+    ahead, behind = (harmonics(points @ turns(axis, step).T, 9) for step in (1e-6, -1e-6))
+    norms = np.sqrt(degrees(9) * (degrees(9) + 1))
+    slopes = np.einsum("px,pxk->pk", np.cross(axis, points), harmonic_gradients(points, 9)) * norms
+    np.testing.assert_allclose(slopes, (ahead - behind) / 2e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize("degree", [*LEBEDEV_DEGREES, 12, 24, 140])
+def test_quadratures_integrate_their_degree(degree):
+    grid, power = quadrature(degree), degree // 2 * 2
+    assert (grid.weights > 0).all()
+    integral = grid.weights @ (grid.points @ [0.36, 0.48, 0.8]) ** power
+    assert integral == pytest.approx(4 * np.pi / (power + 1), rel=1e-10)
+
+
+def test_frames_are_orthonormal_on_a_quadrature():
+    np.testing.assert_allclose(harmonic_frame(quadrature(14), 7).singular_values, 1, atol=1e-12)
+    np.testing.assert_allclose(tangent_frame(quadrature(14), 7).singular_values[2:], 1, atol=1e-12)
+
+
+@given(seeds, st.integers(0, 30), st.sampled_from([1, -1]))
+def test_rotating_coefficients_rotates_the_function(seed, lmax, handedness):
+    locked = [np.eye(3), turns([0, 0, 1], 0.7), turns([1, 2, 0], np.pi), turns([1, 0, 0], 1e-9)]
+    matrices = handedness * np.concatenate([random_rotations(3, seed), locked])
+    before = torch.randn((lmax + 1) ** 2, len(matrices), 2, dtype=torch.float64)
+    after, points = rotate_coefficients(before, matrices).numpy(), directions(seed)
+    for index, matrix in enumerate(matrices):
+        moved = harmonics(points @ matrix.T, lmax) @ after[:, index]
+        np.testing.assert_allclose(
+            moved, harmonics(points, lmax) @ before[:, index].numpy(), atol=1e-9
+        )
+
+
+def test_turns_match_scipy():
+    expected = Rotation.from_rotvec(np.array([1, 2, 2]) / 3 * 0.9).as_matrix()
+    np.testing.assert_allclose(turns([1, 2, 2], 0.9), expected, atol=1e-14)
+
+
+def test_random_rotations_are_haar_uniform():
+    matrices = random_rotations(20_000, seed=0)
+    angles = Rotation.from_matrix(matrices).magnitude()
+    assert stats.kstest(angles, lambda angle: (angle - np.sin(angle)) / np.pi).pvalue > 1e-3
+    for entry in matrices.reshape(-1, 9).T:
+        assert stats.kstest(entry, stats.uniform(-1, 2).cdf).pvalue > 1e-3
+
+
+def test_sixty_distinct_rotations_permute_the_mesh():
+    points, matrices = icosphere(2).points, icosahedral_rotations()
+    cosines = points @ matrices @ points.T
+    np.testing.assert_allclose(cosines.max(axis=-1), 1, atol=1e-13)
+    np.testing.assert_allclose(np.linalg.det(matrices), 1)
+    assert len(np.unique(cosines.argmax(axis=-1), axis=0)) == 60
+
+
+SKEWED = Grid("skewed", icosphere(3).points @ random_rotations(1, 0)[0], icosphere(3).weights)
+
+
+@pytest.mark.parametrize(
+    ("grid", "lmax", "band", "is_folded"),
+    [
+        (icosphere(2), 6, 11, False),
+        (icosphere(3), 14, 14, True),
+        (icosphere(3), 1, 12, True),
+        (quadrature(41), 13, 13, True),
+        (gauss_legendre(40), 15, 15, True),
+        (SKEWED, 12, 12, False),
+    ],
+)
+def test_transforms_and_gradients_match_plain_least_squares(
+    grid, lmax, band, is_folded, monkeypatch
+):
+    monkeypatch.setattr(folded, "SLICE_VALUES", 1)
+    root = np.sqrt(grid.weights)
+    inverse = np.linalg.pinv(root[:, None] * harmonics(grid.points, band)) * root
+    forward = analysis(grid, lmax, band)
+    assert isinstance(forward, folded.FoldedMatrix) == is_folded
+    cases = (
+        (forward, inverse[: (lmax + 1) ** 2]),
+        (synthesis(grid, lmax), harmonics(grid.points, lmax)),
+    )
+    for module, matrix in cases:
+        values = torch.randn(matrix.shape[1], 50, 3, dtype=torch.float64, requires_grad=True)
+        actual, expected = module.double()(values), torch.tensordot(torch.tensor(matrix), values, 1)
+        torch.testing.assert_close(actual, expected, atol=1e-11, rtol=0)
+        seed = torch.randn_like(actual)
+        gradients = (torch.autograd.grad(result, values, seed) for result in (actual, expected))
+        torch.testing.assert_close(*gradients, atol=1e-11, rtol=0)
+
+
+def test_a_band_that_the_grid_cannot_resolve_is_refused():
+    assert resolves(icosphere(2), 11)
+    for grid, lmax in (icosphere(2), 12), (icosphere(0), 3), (quadrature(11), 6):
+        with pytest.raises(SphericalError, match="cannot resolve"):
+            analysis(grid, lmax)
+    with pytest.raises(SphericalError, match="rank"):
+        icosphere(12)

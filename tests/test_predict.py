@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import spherical
+from spherical.inference import predict_files, read_source
+from tests.conftest import FIXTURES
+
+
+def off_centre(image, size=(64, 64)):
+    canvas = Image.new("L", size)
+    canvas.paste(image, (3, size[1] - 30))
+    return canvas
+
+
+def transparent(image, ink):
+    layer = Image.new("RGBA", image.size, ink)
+    layer.putalpha(image)
+    return layer
+
+
+def turned_by_exif():
+    exif = Image.Exif()
+    exif[0x0112] = 5  # A transposition, which no rotation undoes.
+    return {"exif": exif}
+
+
+FORMS = {
+    "dark on light": (ImageOps.invert, "png", {}),
+    "off-centre": (off_centre, "png", {}),
+    "large": (lambda image: image.resize((250, 250), Image.Resampling.BICUBIC), "bmp", {}),
+    "not square": (lambda image: off_centre(image, (90, 36)), "PNG", {}),
+    "JPEG": (lambda image: image.convert("RGB"), "jpg", {"quality": 75}),
+    "palette": (lambda image: image.convert("RGB").quantize(16), "gif", {}),
+    "black on transparent": (lambda image: transparent(image, "black"), "png", {}),
+    "white on transparent": (lambda image: transparent(image, "white"), "png", {}),
+    "16-bit": (lambda image: Image.fromarray(np.asarray(image, np.uint16) * 257), "png", {}),
+    "EXIF": (lambda image: image.transpose(Image.Transpose.TRANSPOSE), "png", turned_by_exif()),
+}
+
+
+@pytest.fixture(scope="module")
+def clean(digits):
+    model = spherical.load(FIXTURES / "exact.pt")
+    return model, model.logits(model.project(digits[0])).argmax(dim=1).numpy()
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_digit_as_people_save_it_gets_the_clean_ones_answer(form, clean, digits, tmp_path):
+    (model, expected), (change, suffix, options) = clean, FORMS[form]
+    paths = [tmp_path / f"{index}.{suffix}" for index in range(1000)]
+    for path, digit in zip(paths, digits[0], strict=True):
+        change(Image.fromarray(digit)).save(path, **options)
+    answers, problems = predict_files(model, paths)
+    assert not problems
+    assert np.mean([int(answer["label"]) for answer in answers] == expected) >= 0.98
+
+
+def test_other_data_is_neither_centred_nor_inverted(digits, tmp_path):
+    pixels = 255 - np.roll(digits[0][0], 4, axis=1)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    model = spherical.make_model("spectral", image_shape=[28, 28])
+    assert read_source(model, tmp_path / "a.png").equal(model.projection.encode(pixels[None]))
+
+
+def test_the_command_names_bad_files_and_answers_for_the_rest(digits, tmp_path):
+    Image.new("L", (28, 28), 200).save(tmp_path / "blank.png")
+    Image.new("1", (9000, 9000)).save(tmp_path / "huge.png")
+    (tmp_path / "text.png").write_text("no")
+    Image.fromarray(digits[0][0]).save(tmp_path / "seven.png")
+    files = ["blank.png", "text.png", "absent.png", "huge.png", "seven.png"]
+    command = [sys.executable, "-m", "spherical", "predict", FIXTURES / "exact.pt", *files]
+    done = subprocess.run(
+        [*command, "--json", "--rotate"], cwd=tmp_path, capture_output=True, text=True
+    )
+    (answer,) = json.loads(done.stdout)
+    assert (answer["file"], answer["label"], answer["rotated_label"]) == ("seven.png", "7", "7")
+    assert answer["rotated_probability"] == pytest.approx(answer["probability"], abs=1e-4)
+    assert done.returncode == 1 and "blank.png is blank" in done.stderr
+    assert done.stderr.count("is unreadable") == 3 and "64,000,000 pixels" in done.stderr
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "spherical", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "predict" in done.stdout and "typer" in imported
+    assert not imported & {"torch", "numpy", "pydantic", "dvc"}

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.ndimage import map_coordinates
+
+from spherical import SphericalError
+from spherical.config import ProjectionSettings
+from spherical.data.projection import Projection
+from spherical.geometry.harmonics import harmonics
+from spherical.geometry.icosphere import icosphere
+from spherical.geometry.quadrature import gauss_legendre
+from spherical.geometry.rotations import random_rotations, turns
+
+MESH = icosphere(2)
+
+
+def project(images, rotations=None, grid=MESH, **settings):
+    projection = Projection(ProjectionSettings(**settings), grid, torch.float64)
+    return projection.sample(projection.encode(images), rotations).numpy()
+
+
+def plane_position(points, kind, edge):
+    """Right and up from the image's centre, in units of its half-width."""
+    angle, edge = np.arccos(points[:, 2].clip(-1, 1)), np.radians(edge)
+    radius = angle / edge if kind == "equidistant" else np.tan(angle / 2) / np.tan(edge / 2)
+    return radius * np.exp(1j * np.arctan2(points[:, 1], points[:, 0]))
+
+
+@given(st.sampled_from(["equidistant", "stereographic"]), st.floats(60, 150), st.integers(0, 99))
+def test_point_sampling_reproduces_a_linear_ramp(kind, edge, seed):
+    row, column = np.mgrid[:20, :30]
+    ramp = 2 * (column - 14.5) / 15 - 3 * (9.5 - row) / 15
+    rotation = random_rotations(1, seed)
+    signal = project(ramp[None], rotation, map=kind, edge_degrees=edge, sampling="point")[0, :, 0]
+    where = plane_position(MESH.points @ rotation[0], kind, edge)
+    inside = (abs(where.real) < 14.5 / 15) & (abs(where.imag) < 9.5 / 15)
+    np.testing.assert_allclose(signal[inside], (2 * where.real - 3 * where.imag)[inside], atol=1e-7)
+    assert inside.any() and not signal[abs(where.real) > 1.04].any()
+
+
+def test_band_limiting_matches_an_integral_of_scipys_interpolation(digits):
+    image, fine = digits[0][0], gauss_legendre(400)
+    where = 14 * plane_position(fine.points, "equidistant", 130)
+    values = map_coordinates(
+        image / 255, [13.5 - where.imag, 13.5 + where.real], order=1, mode="grid-constant"
+    )
+    expected = harmonics(MESH.points, 10) @ ((values * fine.weights) @ harmonics(fine.points, 10))
+    np.testing.assert_allclose(project(image[None])[0, :, 0], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("sampling", ["band_limited", "point"])
+def test_a_quarter_turn_about_the_pole_turns_the_image_anticlockwise(digits, sampling):
+    images = digits[0][:3]
+    turned = project(images, turns([0, 0, 1], np.pi / 2), sampling=sampling)
+    np.testing.assert_allclose(
+        turned, project(np.rot90(images, axes=(1, 2)), sampling=sampling), atol=2e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("height", "sampling"), [(24, "band_limited"), (24, "point"), (200, "band_limited")]
+)
+def test_a_panorama_of_directions_gives_the_vertices(height, sampling):
+    down, round_ = (np.mgrid[:height, : 2 * height] + 0.5) * np.pi / height
+    panorama = np.stack(
+        [np.sin(down) * np.cos(round_), np.sin(down) * np.sin(round_), np.cos(down)], -1
+    )
+    signal = project(panorama[None], map="equirectangular", sampling=sampling)[0]
+    np.testing.assert_allclose(signal, MESH.points, atol=0.07 if sampling == "point" else 0.02)
+
+
+def test_arrays_on_the_grid_rotate_exactly():
+    rotation = random_rotations(1, 5)
+    signal = project(MESH.points[None] ** 3, rotation, map="grid")[0]
+    np.testing.assert_allclose(signal, (MESH.points @ rotation[0]) ** 3, atol=1e-12)
+
+
+def test_blank_and_empty_inputs():
+    assert not project(np.zeros((1, 28, 28), np.uint8)).any()
+    assert project(np.zeros((0, 28, 28), np.uint8), np.zeros((0, 3, 3))).shape == (0, 162, 1)
+
+
+@pytest.mark.parametrize(
+    ("images", "rotations", "message"),
+    [
+        (np.zeros((28, 28)), None, "shape"),
+        (np.zeros((1, 28, 28), np.int64), None, "uint8"),
+        (np.full((1, 28, 28), np.nan), None, "NaN"),
+        (np.zeros((1, 28, 28)), np.ones((1, 3, 3)), "orthogonal"),
+        (np.zeros((1, 28, 28)), random_rotations(2, 0), r"\(1, 3, 3\)"),
+    ],
+)
+def test_bad_input_is_named(images, rotations, message):
+    with pytest.raises(SphericalError, match=message):
+        project(images, rotations)

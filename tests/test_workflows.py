@@ -1,0 +1,96 @@
+"""Installing from a wheel, sweeping, comparing and studies, with real processes."""
+
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+
+from spherical import SphericalError
+from spherical.files import read_json, write_json
+from spherical.workflows.compare import rank
+from spherical.workflows.scaffold import create_project
+from spherical.workflows.tools import run
+from tests.conftest import ROOT
+from tests.projects import dvc, python, shrink
+
+pytestmark = pytest.mark.xdist_group("workflows")
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """Made by `spherical init` from a wheel, outside the checkout."""
+    folder = tmp_path_factory.mktemp("installed")
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder)
+    python("-m", "spherical", "init", "project", cwd=folder)
+    assert (folder / "project/dvc.yaml").read_bytes() == (ROOT / "dvc.yaml").read_bytes()
+    shrink(folder / "project", ["spectral", "mlp"])
+    return folder / "project"
+
+
+def spherical(project, *arguments, check=True):
+    return python("-m", "spherical", *arguments, cwd=project, check=check)
+
+
+def test_init_never_overwrites(tmp_path):
+    (tmp_path / "params.yaml").write_text("mine")
+    with pytest.raises(SphericalError, match="not an empty folder"):
+        create_project(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_sweep_survives_a_bad_combination_and_is_compared(project):
+    before = run("git", "diff", cwd=project), run("git", "status", "--short", cwd=project)
+    log = spherical(project, "sweep", "lmax=2,12,3", "--models", "spectral", "--json", check=False)
+    first, bad, last = json.JSONDecoder().raw_decode(log[log.index("[") :])[0]
+    assert [row["status"] for row in (first, bad, last)] == ["done", "failed", "done"]
+    assert "cannot resolve lmax 12" in bad["cause"]
+    assert (run("git", "diff", cwd=project), run("git", "status", "--short", cwd=project)) == before
+    difference = dvc(project, "params", "diff", first["experiment"], last["experiment"], "--json")
+    assert json.loads(difference)["params.yaml"] == {"lmax": {"old": 2, "new": 3, "diff": 1}}
+
+    refs = run("git", "show-ref", cwd=project)
+    spherical(project, "sweep", "lmax=2,3", "--models", "spectral")
+    assert run("git", "show-ref", cwd=project) == refs
+
+    spherical(project, "compare")
+    table = pd.read_csv(project / "output/comparison/comparison.csv")
+    assert dict(zip(table["lmax"], table["params"], strict=True)) == {2: 969, 3: 1241}
+    assert table["validation_rotated_acc"].is_monotonic_decreasing
+
+
+def test_ranking_uses_validation_and_spreads_over_seeds():
+    def row(lmax, seed, validation, test):
+        settings = {"lmax": lmax, "dim": 8, "training.seed": seed, "rank": 2}
+        figures = {"validation_rotated_acc": validation, "canonical_acc": test, "rotated_acc": test}
+        return {
+            "model": "m",
+            "seed": seed,
+            "settings": settings,
+            "params": 1,
+            "latency_ms": 1,
+        } | figures
+
+    table, axes = rank(
+        [row(2, 0, 0.5, 0.9), row(4, 0, 0.6, 0.1), row(4, 1, 0.8, 0.1), row(4, 1, 0, 0)]
+    )
+    assert axes == ["lmax", "dim"] and table["lmax"].tolist() == [4, 2]
+    best = table.iloc[0]
+    assert (best["seeds"], best["validation_rotated_acc"]) == (2, 0.7)
+    assert best["validation_rotated_std"] == pytest.approx(0.02**0.5, abs=1e-6)
+
+
+def test_a_study_writes_only_its_own_folder(project):
+    run_ = {"projection": {"sampling": "point"}, "models": {"only": ["mlp"]}}
+    write_json(
+        project / "studies/tiny.yaml", {"title": "Tiny", "seeds": [0, 1], "runs": {"point": run_}}
+    )
+    spherical(project, "study", "tiny")
+    metrics = read_json(project / "output/studies/tiny/metrics.json")["point/mlp"]
+    errors = [seed["logit_error"] for seed in metrics["seeds"].values()]
+    assert errors[0] != errors[1] and metrics["logit_error"] == pytest.approx(
+        sum(errors) / 2, rel=1e-2
+    )
+    assert not (project / "output/metrics.json").exists() and not (project / "dvc.lock").exists()
