@@ -42,6 +42,7 @@ stages:
       - spherical/geometry/grid.py
       - spherical/geometry/harmonics.py
       - spherical/geometry/icosphere.py
+      - spherical/geometry/kernels.py
       - spherical/geometry/quadrature.py
       - spherical/geometry/rotations.py
       - spherical/geometry/symmetry.py
@@ -81,6 +82,7 @@ stages:
         - spherical/geometry/grid.py
         - spherical/geometry/harmonics.py
         - spherical/geometry/icosphere.py
+        - spherical/geometry/kernels.py
         - spherical/geometry/quadrature.py
         - spherical/geometry/rotations.py
         - spherical/geometry/symmetry.py

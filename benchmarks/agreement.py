@@ -32,14 +32,15 @@ def check_agreement(rank: int, lmax: int) -> dict[str, float]:
     def image(coefficients: Tensor, grid: Grid, shape: tuple[int, int]) -> Tensor:
         return to_field(coefficients, grid).permute(1, 2, 0).unflatten(-1, shape).float()
 
+    peers: list[tuple[str, HarmonicsConv | E3nnConv, Grid]] = [
+        ("torch-harmonics convolution", harmonics, gauss_grid),
+        ("e3nn convolution", e3nn, e3nn_grid),
+    ]
     errors = {
         name: relative_error(
             peer(image(inputs, grid, peer.shape)), image(filtered, grid, peer.shape)
         )
-        for name, peer, grid in [
-            ("torch-harmonics convolution", harmonics, gauss_grid),
-            ("e3nn convolution", e3nn, e3nn_grid),
-        ]
+        for name, peer, grid in peers
     }
     activation = e3nn_activation(torch.square, lmax, (4 * lmax + 2) ** 2)
     given, expected = (e3nn.analysis(image(c, e3nn_grid, e3nn.shape)) for c in (inputs, squared))

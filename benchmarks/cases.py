@@ -70,7 +70,7 @@ def races(size: Size) -> Iterator[Race]:
             ("convolution", layer, layer.filter),
         ):
             weight = mix.weight if mix else None
-            peers = {
+            peers: dict[str, HarmonicsConv | E3nnConv] = {
                 "torch-harmonics": HarmonicsConv(gauss_shape(len(mesh)), lmax, weight),
                 "torch-harmonics, smallest grid": HarmonicsConv(
                     (lmax + 1, 2 * lmax + 2), lmax, weight
@@ -79,7 +79,7 @@ def races(size: Size) -> Iterator[Race]:
             }
             shaped: dict[str, Entry] = {
                 k: (p, (None, channels, *p.shape)) for k, p in peers.items()
-            }  # type: ignore[misc]
+            }
             yield Race(channels, None, {name: (ours, field)}, shaped)
 
         count, activation = harmonic_count(lmax), OversampledActivation(nn.GELU(), lmax)

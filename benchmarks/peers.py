@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,9 +45,9 @@ class E3nnConv(nn.Module):
 
     def __init__(self, lmax: int, mix: ZonalFilter | None) -> None:
         super().__init__()
-        self.synthesis = o3.ToS2Grid(lmax, normalization="integral")
+        self.synthesis = _precise(o3.ToS2Grid, lmax)
         self.shape = (self.synthesis.res_beta, self.synthesis.res_alpha)
-        self.analysis = o3.FromS2Grid(self.shape, lmax, normalization="integral")
+        self.analysis = _precise(o3.FromS2Grid, self.shape, lmax)
         self.mix = mix
 
     def forward(self, field: Tensor) -> Tensor:
@@ -75,7 +76,16 @@ def e3nn_activation(function: Callable[[Tensor], Tensor], lmax: int, points: int
     betas = max(2 * (lmax + 1), 2 * round(math.sqrt(points) / 2))
     alphas = max(2 * lmax + 1, (points // betas - 1) // 2 * 2 + 1)
     irreps = o3.Irreps.spherical_harmonics(lmax)
-    return S2Activation(irreps, function, (betas, alphas), normalization="integral")
+    return _precise(S2Activation, irreps, function, (betas, alphas))
+
+
+def _precise(layer: Callable[..., nn.Module], *arguments: Any) -> Any:
+    """Build e3nn's tables in float64 and then cast them; in float32 they are wrong by degree 30."""
+    torch.set_default_dtype(torch.float64)
+    try:
+        return layer(*arguments, normalization="integral").float()
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 def harmonics_attention(points: int, neighbours: float, channels: int, heads: int) -> nn.Module:

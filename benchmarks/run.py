@@ -150,9 +150,8 @@ def main() -> None:
         layer, ranks = arguments.only
         for size in SIZES[:4]:
             for r in layer_rows(size, layer) if str(size.rank) in ranks else []:
-                print(
-                    f"{r['case']}: {r['ours_ms']:.3g} ms, {r['peer_ms'] / r['ours_ms']:.1f}× {r['peer']}"
-                )
+                ratio = r["peer_ms"] / r["ours_ms"]
+                print(f"{r['case']}: {r['ours_ms']:.3g} ms, {ratio:.1f}× {r['peer']}")
         return
 
     agreement = {f"lmax {size.lmax}": check_agreement(size.rank, size.lmax) for size in SIZES[:3]}

@@ -2,6 +2,8 @@
 
 import sys
 
+import numpy as np
+
 from spherical.analysis.predictions import predict_sources
 from spherical.data.splits import Split
 from spherical.errors import exit_on_error
@@ -25,7 +27,7 @@ def main(seed: str) -> None:
         jobs = {"test": (test, random_rotations(len(test.labels), int(seed)))}
     arrays = {f"labels/{part}": split.labels for part, (split, _) in jobs.items()}
     for name, model in trained_models(read_params()).items():
-        arrays[f"params/{name}"] = model.parameter_count()
+        arrays[f"params/{name}"] = np.array(model.parameter_count())
         for part, (split, rotations) in jobs.items():
             arrays[f"{part}/{name}"] = predict_sources(model, split.sources, rotations)
     write_arrays(paths.PREDICTIONS / f"{seed}.npz", arrays)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -21,7 +23,7 @@ from spherical.geometry.quadrature import quadrature
 from spherical.geometry.rotations import random_rotations, rotate_coefficients
 from spherical.layers.activation import OversampledActivation
 from spherical.layers.spectral import SpectralConvLayer
-from tests.conftest import FIXTURES
+from tests.conftest import FIXTURES, ROOT
 
 MESH = icosphere(2)
 
@@ -178,3 +180,10 @@ def test_summary_and_confusions_of_a_small_case():
     assert (summary["canonical_acc"], summary["rotated_acc"], summary["gap"]) == (1, 0.5, 0.5)
     assert summary["rotated_std"] == pytest.approx(0.125**0.5, abs=1e-6)
     assert confusion_matrix(labels, rotated, 2) == [[1, 3], [1, 3]]
+
+
+def test_the_example_in_the_docs_runs():
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/analysis.md").read_text(), re.S)
+    names = {}
+    exec(code, names)
+    assert names["aliasing"].converged and names["aliasing"].error > 1e-3

@@ -24,7 +24,7 @@ def in_the_project(monkeypatch):
 def test_deps_cover_imports(name):
     module, deps = STAGES[name]["cmd"].split()[2], STAGES[name]["deps"]
     files = {path for path in imported_files(module) if path.name != "__init__.py"}
-    assert Path("stages/params.py") in files
+    assert Path("spherical/errors.py") in files
     assert not {path for path in files if not any(path.is_relative_to(dep) for dep in deps)}
 
 

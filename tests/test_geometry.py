@@ -127,9 +127,11 @@ SKEWED = Grid("skewed", icosphere(3).points @ random_rotations(1, 0)[0], icosphe
         (SKEWED, 12, 12, False),
     ],
 )
+@pytest.mark.parametrize("kernels", [True, False])
 def test_transforms_and_gradients_match_plain_least_squares(
-    grid, lmax, band, is_folded, monkeypatch
+    grid, lmax, band, is_folded, kernels, monkeypatch
 ):
+    monkeypatch.setattr(folded, "has_kernels", lambda _: kernels)
     monkeypatch.setattr(folded, "SLICE_VALUES", 1)
     root = np.sqrt(grid.weights)
     inverse = np.linalg.pinv(root[:, None] * harmonics(grid.points, band)) * root

@@ -10,11 +10,11 @@ from torch.nn import functional
 from spherical import SphericalError
 from spherical.analysis.lens import zonal_profile
 from spherical.analysis.probing import random_coefficients, to_field
+from spherical.geometry import kernels
 from spherical.geometry.harmonics import degrees, harmonic_gradients, harmonics
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.neighbourhoods import ring_neighbourhood
 from spherical.geometry.quadrature import gauss_legendre, quadrature
-from spherical.layers import neighbours
 from spherical.layers.activation import OversampledActivation
 from spherical.layers.attention import SoLALayer
 from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
@@ -56,7 +56,7 @@ def brute_force_attention(layer, neighbourhood, field, lifted):
     weights = torch.zeros(len(u), len(u), dtype=torch.float64)
     weights[tuple(neighbourhood.pairs.T)] = torch.tensor(neighbourhood.weights)
     mapped = torch.einsum("pbi,sio->spbo", field, layer.qkv) + layer.bias[:, None]
-    q, k, v = mapped.unflatten(-1, (layer.width, layer.heads))
+    q, k, v = mapped.unflatten(-1, (layer.heads, layer.width)).mT
     if layer.variant == "linear":
         q, k = functional.elu(q) + 1, functional.elu(k) + 1
     w = layer.w / neighbourhood.cosine_std
@@ -71,20 +71,21 @@ def brute_force_attention(layer, neighbourhood, field, lifted):
         attention = (scores + weights.log()).softmax(dim=-1)
     else:
         attention = scores * weights
-    return torch.einsum("bhij,jbdh->ibdh", attention, v).flatten(2)
+    return torch.einsum("bhij,jbdh->ibhd", attention, v).flatten(2)
 
 
 @pytest.mark.parametrize("variant", ["softmax", "linear"])
 @pytest.mark.parametrize("lifted", [False, True])
 @pytest.mark.parametrize(
-    ("heads", "rings", "taper"), [(1, 2, True), (2, 2, False), (6, 2, True), (6, 1, True)]
+    ("heads", "rings", "taper"), [(1, 2, True), (4, 2, False), (16, 2, True), (16, 1, True)]
 )
 def test_attention_and_its_gradients_match_brute_force(
     variant, lifted, heads, rings, taper, monkeypatch
 ):
-    monkeypatch.setattr(neighbours, "PIECE_VALUES", 5000)
+    monkeypatch.setattr(kernels, "VALUES_PER_THREAD", 100)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     neighbourhood = ring_neighbourhood(MESH, rings, taper)
-    layer = SoLALayer(neighbourhood, 3, 6, heads, variant, bias=True).double()
+    layer = SoLALayer(neighbourhood, 3, 16, heads, variant, bias=True).double()
     for parameter in layer.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
     field = torch.randn(len(MESH), 2, 3, dtype=torch.float64, requires_grad=True)

@@ -26,7 +26,7 @@ def accuracy_summary(
     each image's own difference, and is far narrower than the two accuracies' intervals suggest.
     """
     upright, turned = canonical == labels, rotated == labels
-    summary = {}
+    summary: dict[str, float] = {}
     for kind, correct in ("canonical", upright), ("rotated", turned):
         low, high = wilson_interval(correct.mean(), len(labels))
         summary |= {f"{kind}_acc": correct.mean(), f"{kind}_low": low, f"{kind}_high": high}

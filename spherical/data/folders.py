@@ -52,7 +52,7 @@ def read_folders(root: Path, projection: ProjectionSettings, mnist_style: bool) 
 
 def _labelled_files(root: Path) -> dict[Path, str]:
     extensions = {ext for ext, kind in Image.registered_extensions().items() if kind in Image.OPEN}
-    labelled = {}
+    labelled: dict[Path, str] = {}
     for folder in _subfolders(root):
         paths = [
             path

@@ -85,15 +85,14 @@ class SoLALayer(TableModule):
         if self.dense:
             return q * distance_factor.mm((k * v).flatten(1)).view(v.shape)
 
-        # Channel c belongs to head c % heads. Heads and batch go last, as one long vector.
-        q, k, v = (x.mT.reshape(points, self.width, self.heads * batch) for x in (q, k, v))
+        q, k, v = (x.reshape(points, batch * self.heads, self.width) for x in (q, k, v))
         content = self.neighbours.dots(q, k)
         if self.variant == "linear":
             attention = content * distance_factor
         else:
             attention = torch.addcmul(self.weights, content, distance_factor).softmax(dim=0)
         result = self.neighbours.weighted_sum(attention, v)
-        return result.view(points, self.width * self.heads, batch).mT.contiguous()
+        return result.view(points, batch, self.heads * self.width)
 
 
 def _elu_plus_one(values: Tensor) -> Tensor:

@@ -1,20 +1,22 @@
 """The two sparse products of local attention. Each is the other's gradient.
 
-Neighbours are gathered a cache-sized piece at a time and never kept, so memory holds only the
-operands ``(points, width, columns)`` and the pair values ``(slots, points, columns)``.
+Operands are ``(points, columns, width)`` and pair values ``(slots, points, columns)``, where the
+columns are the batch and the heads. On a CPU, neighbours are read in place and never copied.
 """
 
-from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from spherical.geometry.kernels import Array, Kernel, has_kernels, launch
 from spherical.geometry.neighbourhoods import Neighbourhood
 from spherical.geometry.tables import TableModule
 
-PIECE_VALUES = 2**18
+# Narrower heads are unrolled, and vectorise over the columns; wider ones along themselves.
+UNROLL_BELOW = 16
 
 
 class Neighbours(TableModule):
@@ -62,7 +64,11 @@ class _Dots(torch.autograd.Function):
         ctx: Any, centres: Tensor, others: Tensor, index: Tensor, reverse: Tensor
     ) -> Tensor:
         ctx.save_for_backward(centres, others, index, reverse)
-        return _by_pieces(lambda near, rows: near.mul_(centres[rows]).sum(2), others, index, 1)
+        if not has_kernels(others):
+            return (others[index] * centres).sum(dim=-1)
+        result = others.new_empty(*index.shape, others.shape[1])
+        _launch(0, index, others, centres.flatten(1).contiguous(), result)
+        return result
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -81,9 +87,11 @@ class _WeightedSum(torch.autograd.Function):
         ctx: Any, weights: Tensor, others: Tensor, index: Tensor, reverse: Tensor
     ) -> Tensor:
         ctx.save_for_backward(weights, others, index, reverse)
-        return _by_pieces(
-            lambda near, rows: near.mul_(weights[:, rows, None]).sum(0), others, index, 0
-        )
+        if not has_kernels(others):
+            return (others[index] * weights[..., None]).sum(dim=0)
+        result = others.new_empty(others.shape)
+        _launch(1, index, others, weights.contiguous(), result.flatten(1))
+        return result
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -97,21 +105,61 @@ class _WeightedSum(torch.autograd.Function):
         )
 
 
-def _by_pieces(
-    reduce: Callable[[Tensor, slice], Tensor], others: Tensor, index: Tensor, point_axis: int
-) -> Tensor:
-    slots, points = index.shape
-
-    def piece(rows: slice) -> Tensor:
-        chosen = index[:, rows]
-        near = others.index_select(0, chosen.flatten())
-        return reduce(near.view(*chosen.shape, *others.shape[1:]), rows)
-
-    if torch.compiler.is_compiling() or not others.is_cpu or slots * others.numel() <= PIECE_VALUES:
-        return piece(slice(None))
-    step = max(1, PIECE_VALUES * points // (slots * others.numel()))
-    return torch.cat([piece(slice(at, at + step)) for at in range(0, points, step)], point_axis)
-
-
 def _transposed(pair_values: Tensor, reverse: Tensor) -> Tensor:
     return pair_values.flatten(0, 1).index_select(0, reverse).view(pair_values.shape)
+
+
+def _launch(which: int, index: Tensor, others: Tensor, operand: Tensor, result: Tensor) -> None:
+    points, _, width = others.shape
+    loop = _loops(width if width < UNROLL_BELOW else 0)[which]
+    work = others.numel() * len(index) // 4
+    launch(loop, points, work, width, index, others.flatten(1).contiguous(), operand, result)
+
+
+@cache
+def _loops(unrolled: int) -> tuple[Kernel, Kernel]:
+    """Indices are unsigned, since a check for negative ones would prevent vectorising."""
+
+    def dots(
+        start: int,
+        stop: int,
+        given: int,
+        index: Array,
+        others: Array,
+        centres: Array,
+        result: Array,
+    ) -> None:
+        width = unrolled if unrolled else given
+        for point in range(start, stop):
+            centre = centres[point]
+            for slot in range(len(index)):
+                other, products = others[index[slot, point]], result[slot, point]
+                for column in range(len(products)):
+                    total = np.float32(0)
+                    for step in range(width):
+                        at = np.uint64(column * width + step)
+                        total += centre[at] * other[at]
+                    products[column] = total
+
+    def weighted_sum(
+        start: int,
+        stop: int,
+        given: int,
+        index: Array,
+        others: Array,
+        weights: Array,
+        result: Array,
+    ) -> None:
+        width = unrolled if unrolled else given
+        for point in range(start, stop):
+            total = result[point]
+            total[:] = 0
+            for slot in range(len(index)):
+                other, factors = others[index[slot, point]], weights[slot, point]
+                for column in range(len(factors)):
+                    factor = factors[column]
+                    for step in range(width):
+                        at = np.uint64(column * width + step)
+                        total[at] += factor * other[at]
+
+    return dots, weighted_sum

@@ -20,6 +20,10 @@ def as_text(value: object) -> str:
     )
 
 
+def _percent(share: float, digits: int = 1) -> str:
+    return f"{100 * share:z.{digits}f}"
+
+
 def write_page(template: str, path: Path, **context: Any) -> None:
     environment = Environment(
         loader=PackageLoader("spherical.report"),
@@ -30,7 +34,7 @@ def write_page(template: str, path: Path, **context: Any) -> None:
     )
     environment.filters |= {
         "text": as_text,
-        "percent": lambda share, digits=1: f"{round(100 * share, digits) + 0:.{digits}f}",
+        "percent": _percent,
         "error": lambda value: f"{value:.0e}" if 0 < value < 1e-3 else f"{value:.3f}",
     }
     write_file(path, environment.get_template(f"{template}.md.j2").render(**context))

@@ -105,8 +105,8 @@ def _batches(
 def _fold_into(head: nn.Linear, standardise: nn.BatchNorm1d) -> None:
     """Move the features' statistics into the head, so that parameters are all there is to save."""
     assert standardise.running_mean is not None and standardise.running_var is not None
-    head.weight /= (standardise.running_var + standardise.eps).sqrt()
-    head.bias -= head.weight @ standardise.running_mean
+    head.weight.div_((standardise.running_var + standardise.eps).sqrt())
+    head.bias.sub_(head.weight @ standardise.running_mean)
 
 
 def _diverged(label: str, epoch: int, settings: TrainingSettings) -> SphericalError:

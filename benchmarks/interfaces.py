@@ -1,0 +1,151 @@
+"""Time the product as users meet it, into interfaces.json. It needs a finished `dvc repro`."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch.utils.flop_counter import FlopCounterMode
+
+import spherical
+from spherical.analysis.audit import audit
+from spherical.analysis.predictions import predict_sources
+from spherical.config import DataSettings, ProjectionSettings
+from spherical.data.dataset import project_data
+from spherical.data.idx import read_idx_set
+from spherical.data.projection import Projection
+from spherical.files import rounded, write_json
+from spherical.geometry.icosphere import icosphere
+from spherical.geometry.rotations import random_rotations
+from spherical.training.resources import keep_freed_memory
+
+CHECKPOINTS = Path("output/checkpoints")
+STAGES = ["plan", "icosphere", "project", "train", "evaluate", "metrics", "report", "publish"]
+
+
+def seconds(call: Callable[[], object], repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def process(*arguments: str | Path, repeats: int = 1) -> float:
+    command = [sys.executable, *map(str, arguments)]
+    return seconds(partial(subprocess.run, command, check=True, capture_output=True), repeats)
+
+
+def library_times(images: np.ndarray) -> dict[str, float]:
+    model, count = spherical.load(CHECKPOINTS / "exact.pt"), len(images)
+    sources, rotations = model.projection.encode(images), random_rotations(count, 0)
+    calls: dict[str, Callable[[], object]] = {
+        "`spherical.load`, `exact`": partial(spherical.load, CHECKPOINTS / "exact.pt"),
+        "project 1 image": partial(model.project, images[:1]),
+        f"project {count:,} images": partial(model.project, images),
+        f"project and rotate {count:,} images": partial(model.project, images, rotations),
+        f"augment {count:,} encoded images": partial(model.projection.sample, sources, rotations),
+        f"evaluate `exact` on {count:,}": partial(
+            predict_sources, model, sources.numpy(), rotations
+        ),
+        "audit `exact`": partial(audit, model),
+    }
+    return {name: seconds(call) for name, call in calls.items()}
+
+
+def command_times(images: np.ndarray, folder: Path) -> dict[str, float]:
+    files = [folder / f"{index}.png" for index in range(1000)]
+    for path, image in zip(files, images, strict=False):
+        Image.fromarray(image).save(path)
+    command, checkpoint = partial(process, "-m", "spherical"), CHECKPOINTS / "exact.pt"
+    return {
+        "`spherical --help`": command("--help", repeats=5),
+        "`spherical predict`, 1 image": command("predict", checkpoint, files[0]),
+        "`spherical predict`, 1,000 images": command("predict", checkpoint, *files),
+        "`spherical audit`": command("audit", checkpoint),
+        "start-up of `import torch`, for scale": process("-c", "import torch"),
+        **{f"start-up of stage `{s}`": process("-c", f"import stages.{s}") for s in STAGES},
+    }
+
+
+def share_of_peak() -> dict[str, float]:
+    """Matrix-product arithmetic in a forward and backward pass, against one large product."""
+    square = torch.randn(1024, 1024)
+    peak = 2 * 1024**3 / seconds(partial(torch.mm, square, square), 9)
+    shares = {"peak_gflops": peak / 1e9}
+    for name in ("spectral", "sola", "exact"):
+        step = partial(_train_step, spherical.make_model(name), 128)
+        with FlopCounterMode(display=False) as counter:
+            step()
+        shares[name] = counter.get_total_flops() / seconds(step, 15) / peak
+    return shares
+
+
+def rank_5(name: str, **options: object) -> dict[str, float]:
+    start = time.perf_counter()
+    model = spherical.make_model(name, rank=5, lmax=62, **options)  # type: ignore[arg-type]
+    built = time.perf_counter() - start
+    return {"build_s": built, "run_s": seconds(partial(_train_step, model, 32))} | _peak_memory()
+
+
+def projecting(path: Path) -> dict[str, float]:
+    projection = Projection(ProjectionSettings(), icosphere(2))
+    work = partial(project_data, DataSettings(path=str(path)), projection)
+    return {"run_s": seconds(work, 1)} | _peak_memory()
+
+
+def _train_step(model: torch.nn.Module, batch: int) -> None:
+    model(torch.rand(batch, len(model.get_buffer("vertices")))).sum().backward()
+
+
+def _peak_memory() -> dict[str, float]:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {"peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9}
+
+
+def _alone(job: Callable[[], dict[str, float]]) -> dict[str, float]:
+    """In a fresh process, so that no table is cached and the peak memory is the job's own."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(job).result()
+
+
+def main() -> None:
+    mnist = read_idx_set(Path("data/mnist")).train
+    jobs = {
+        "`spectral` at rank 5, lmax 62: a training batch of 32": partial(rank_5, "spectral"),
+        "`sola` at rank 5: the same": partial(rank_5, "sola"),
+        "softmax `sola` with 4 heads at rank 5: the same": partial(
+            rank_5, "sola", variant="softmax", heads=4
+        ),
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for copies in (1, 10):
+            path = Path(scratch, f"{copies}.npz")
+            np.savez(
+                path, x=np.tile(mnist.sources, (copies, 1, 1)), y=np.tile(mnist.labels, copies)
+            )
+            jobs[f"read, split and project {60_000 * copies:,} images"] = partial(projecting, path)
+        large = {name: _alone(job) for name, job in jobs.items()}
+        commands = command_times(mnist.sources, Path(scratch))
+    keep_freed_memory()
+    results = {
+        "threads": torch.get_num_threads(),
+        "seconds": library_times(mnist.sources[:10_001]) | commands,
+        "large": large,
+        "share_of_peak": share_of_peak(),
+    }
+    write_json(Path(__file__).with_name("interfaces.json"), rounded(results, 3))
+
+
+if __name__ == "__main__":
+    main()
