@@ -5,8 +5,7 @@ RUN = PATH="$$PWD/.venv/bin:$$PATH"
 .PHONY: repro test bench lock
 
 repro: .venv/installed
-	git rev-parse --verify -q HEAD >/dev/null 2>&1 && test -e .git || \
-		$(RUN) python -m dvc config --local core.no_scm true
+	test -e .git || $(RUN) python -m dvc config --local core.no_scm true
 	$(RUN) python -m dvc repro
 
 test: .venv/installed

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from spherical.data.images import MNIST_SIDE, as_mnist, fit_image, read_image
+from spherical.data.images import fit_image, read_as_mnist, read_image
 from spherical.errors import SphericalError
 from spherical.geometry.rotations import random_rotations
 from spherical.models.classifier import Classifier
@@ -80,10 +80,13 @@ def _read_array(path: Path) -> np.ndarray:
 
 def _read_pixels(model: Classifier, path: Path) -> np.ndarray:
     config = model.config
-    if config.projection.map == "grid":
-        raise SphericalError(f"{path}: this model takes .npy arrays on its grid, not images")
+    if config.projection.map == "grid" or not config.image_units:
+        raise SphericalError(
+            f"{path}: this model was trained on arrays that are not images scaled to 0 … 1, "
+            "so it needs .npy files like them"
+        )
     if config.mnist_style:
-        return as_mnist(read_image(path, 8 * MNIST_SIDE), str(path))
+        return read_as_mnist(path)
     image = read_image(path, max(config.projection.longest_side, *config.image_shape or [0]))
     image = image.convert("RGB" if config.channels == 3 else "L")
     if not np.ptp(np.asarray(image), axis=(0, 1)).any():

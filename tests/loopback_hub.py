@@ -43,6 +43,7 @@ class LoopbackHub(ThreadingHTTPServer):
             "HF_TOKEN": WRITE_TOKEN,
             "HF_HOME": str(self.folder / "home"),
             "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_DISABLE_PROGRESS_BARS": "1",
             "HF_XET_CLIENT_RETRY_MAX_ATTEMPTS": "1",
             "HF_XET_CLIENT_RETRY_BASE_DELAY": "10ms",
         }

@@ -27,7 +27,7 @@ with exit_on_error():
 
 
 def publish(name, timeout=60, **options):
-    return python("-c", PUBLISH, name, timeout, **options).splitlines()[-1]
+    return python("-c", PUBLISH, name, timeout, **options).strip()
 
 
 def fetch(*arguments, **options):
@@ -41,7 +41,7 @@ def test_publishing_is_private_ordered_and_idempotent(hub):
     assert publish("spectral") == run and len(hub.batches) == 3
 
     second = publish("mlp")
-    listing = json.loads(fetch("--json", HF_HUB_DISABLE_PROGRESS_BARS="1"))
+    listing = json.loads(fetch("--json"))
     assert {r["run"]: (r["latest"], r["models"]) for r in listing} == {
         run: (False, ["m"]),
         second: (True, ["m"]),
@@ -49,7 +49,6 @@ def test_publishing_is_private_ordered_and_idempotent(hub):
 
     script = "import spherical, sys; print([spherical.load(u).config.name for u in sys.argv[1:]])"
     uris = [f"{URI}/latest/m.pt", f"{URI}/m.pt", f"{URI}/runs/{run}/checkpoints/m.pt"]
-    # Twice each: the second load of a pinned run comes from the cache, with no request.
     assert "['mlp', 'mlp', 'spectral']" in python("-c", script, *uris)
     hub.requests.clear()
     assert "['spectral']" in python("-c", script, uris[2]) and not hub.requests
@@ -62,7 +61,9 @@ def test_the_docs_fetch_with_huggingface_hub_alone(hub, tmp_path):
     publish("spectral")
     page = (ROOT / "docs/publishing.md").read_text()
     (code,) = [
-        block for block in re.findall(r"```python\n(.*?)```", page, re.S) if "HfFileSystem" in block
+        block
+        for block in re.findall(r"```python\n(.*?)```", page, re.S)
+        if "download_bucket_files" in block
     ]
     python(
         "-c",
@@ -101,7 +102,7 @@ def test_a_failed_push_leaves_the_previous_run_and_a_retry_completes(hub, tmp_pa
         return fault if struck else None
 
     hub.fault = strike
-    assert publish("mlp", timeout=2.5, check=False).startswith("error: ") and struck
+    assert f"error: {URI}: " in publish("mlp", timeout=2.5, check=False) and struck
     hub.fault = lambda path, body: None
     fetch(tmp_path / "before")
     assert (tmp_path / "before/report.md").read_text() == "spectral"

@@ -7,6 +7,8 @@ import pytest
 from PIL import Image, ImageOps
 
 import spherical
+from spherical.config import DataSettings
+from spherical.data.dataset import project_data
 from spherical.inference import predict_files, read_source
 from tests.conftest import FIXTURES
 
@@ -65,6 +67,25 @@ def test_other_data_is_neither_centred_nor_inverted(digits, tmp_path):
     Image.fromarray(pixels).save(tmp_path / "a.png")
     model = spherical.make_model("spectral", image_shape=[28, 28])
     assert read_source(model, tmp_path / "a.png").equal(model.projection.encode(pixels[None]))
+
+
+def test_a_small_digit_on_a_large_page_keeps_its_answer(clean, digits, tmp_path):
+    paths = [tmp_path / f"{index}.png" for index in range(10)]
+    for path, digit in zip(paths, digits[0], strict=False):
+        off_centre(Image.fromarray(digit), (1200, 900)).save(path)
+    answers, _ = predict_files(clean[0], paths)
+    assert [int(answer["label"]) for answer in answers] == clean[1][:10].tolist()
+
+
+def test_a_model_of_other_units_takes_arrays_and_refuses_images(digits, tmp_path):
+    np.savez(tmp_path / "data.npz", x=digits[0].astype(float), y=digits[1])
+    projection = spherical.make_model("spectral").projection
+    _, config = project_data(DataSettings(path=str(tmp_path / "data.npz")), projection)
+    np.save(tmp_path / "a.npy", digits[0][0].astype(float))
+    Image.fromarray(digits[0][0]).save(tmp_path / "a.png")
+    model = spherical.make_model("spectral", **config)
+    (answer,), (problem,) = predict_files(model, [tmp_path / "a.npy", tmp_path / "a.png"])
+    assert answer["file"].endswith("a.npy") and "needs .npy files" in problem
 
 
 def test_the_command_names_bad_files_and_answers_for_the_rest(digits, tmp_path):

@@ -64,5 +64,6 @@ def project_data(
         "input_mean": rounded(signals.mean()),
         "input_std": rounded(signals.std()),
         "image_shape": list(inputs.shape[1:3]) if flat else None,
+        "image_units": inputs.dtype.kind != "f" or bool(inputs.min() >= 0 and inputs.max() <= 1),
         "mnist_style": raw.is_mnist if settings.mnist_style is None else settings.mnist_style,
     }

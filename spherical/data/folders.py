@@ -8,7 +8,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from spherical.config import ProjectionSettings
-from spherical.data.images import MNIST_SIDE, as_mnist, fit_image, read_image
+from spherical.data.images import MNIST_SIDE, fit_image, read_as_mnist, read_image
 from spherical.data.splits import RawData, Split
 from spherical.errors import SphericalError
 from spherical.limits import MAX_DATA_BYTES, require_bytes
@@ -36,7 +36,7 @@ def read_folders(root: Path, projection: ProjectionSettings, mnist_style: bool) 
     images = np.empty((len(paths), height, width, 1), np.uint8)
     for index, path in enumerate(tqdm(paths, desc="reading", unit="image", disable=None)):
         if mnist_style:
-            pixels = as_mnist(read_image(path, 8 * MNIST_SIDE), str(path))
+            pixels = read_as_mnist(path)
         else:
             image = read_image(path, projection.longest_side)
             pixels = fit_image(image, (height, width), projection.map == "equirectangular")

@@ -13,6 +13,8 @@ from spherical.limits import MAX_IMAGE_PIXELS
 MNIST_SIDE, MNIST_BOX = 28, 20
 # Ink must differ from the paper by this much, out of 255.
 MIN_CONTRAST = 16
+# A small digit on a large page must keep its detail until it is found.
+SEARCH_SIDE = 2048
 
 
 def read_image(path: Path, longest_side: int) -> Image.Image:
@@ -36,13 +38,13 @@ def fit_image(image: Image.Image, shape: tuple[int, int], stretch: bool) -> np.n
     return np.asarray(image.resize(size, smooth) if stretch else ImageOps.pad(image, size, smooth))
 
 
-def as_mnist(image: Image.Image, name: str) -> np.ndarray:
+def read_as_mnist(path: Path) -> np.ndarray:
     """Light ink on black, scaled into a 20-pixel box, its centre of mass in the middle of 28."""
-    grey = np.asarray(image.convert("L"), np.float32)
+    grey = np.asarray(read_image(path, SEARCH_SIDE).convert("L"), np.float32)
     paper = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
     darker, lighter = paper - grey.min(), grey.max() - paper
     if max(darker, lighter) < MIN_CONTRAST:
-        raise SphericalError(f"{name} is blank")
+        raise SphericalError(f"{path} is blank")
     ink = ((paper - grey) / darker if darker > lighter else (grey - paper) / lighter).clip(0, 1)
     # Paper grain and JPEG ringing would shift the centre of mass.
     ink[ink < 0.08] = 0

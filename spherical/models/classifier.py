@@ -29,6 +29,7 @@ class ModelConfig(Settings):
     input_mean: float = 0.0
     input_std: float = Field(1.0, gt=0)
     image_shape: list[int] | None = Field(None, min_length=2, max_length=2)
+    image_units: bool = True
     mnist_style: bool = False
 
     @model_validator(mode="after")

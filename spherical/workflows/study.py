@@ -95,7 +95,9 @@ def _repro(params: dict[str, Any], seed: int, cache: str, *targets: str) -> dict
     }
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "project")
-        copy_project(Path(), copy, Path("spherical"), skip=("data/mnist", "docs"))
+        copy_project(
+            Path(), copy, Path("spherical"), skip=("benchmarks", "data/mnist", "docs", "tests")
+        )
         write_json(copy / "params.yaml", merged(params, own))
         env = environment(threads=1) | {"DVC_SITE_CACHE_DIR": str(Path(scratch, "site"))}
         for key, value in ("core.no_scm", "true"), ("cache.dir", cache):
