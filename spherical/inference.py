@@ -8,52 +8,32 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from spherical.analysis.predictions import source_logits
 from spherical.data.images import fit_image, read_as_mnist, read_image
 from spherical.errors import SphericalError
 from spherical.geometry.rotations import random_rotations
 from spherical.models.classifier import Classifier
-
-FILES_AT_A_TIME = 256
 
 
 def predict_files(
     model: Classifier, paths: list[Path], rotate: bool = False, seed: int = 0
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """An answer for each usable file, and a message for each of the others."""
-    generator = np.random.default_rng(seed)
-    answers: list[dict[str, Any]] = []
-    problems: list[str] = []
-    waiting: list[tuple[Path, Tensor]] = []
-
-    def answer_waiting() -> None:
-        rows = [{"file": str(path)} for path, _ in waiting]
-        sources = torch.cat([source for _, source in waiting])
-        views = (
-            {"": None, "rotated_": random_rotations(len(rows), generator)} if rotate else {"": None}
-        )
-        for prefix, rotations in views.items():
-            best = (
-                model.logits(model.projection.sample(sources, rotations)).softmax(dim=1).max(dim=1)
-            )
-            for row, label, probability in zip(
-                rows, *(x.tolist() for x in (best[1], best[0])), strict=True
-            ):
-                row |= {
-                    f"{prefix}label": model.class_names[label],
-                    f"{prefix}probability": probability,
-                }
-        answers.extend(rows)
-        waiting.clear()
-
+    usable, sources, problems = [], [], []
     for path in tqdm(paths, unit="file", delay=1, disable=None):
         try:
-            waiting.append((path, read_source(model, path)))
+            sources.append(read_source(model, path))
+            usable.append(path)
         except SphericalError as error:
             problems.append(str(error))
-        if len(waiting) == FILES_AT_A_TIME:
-            answer_waiting()
-    if waiting:
-        answer_waiting()
+
+    answers: list[dict[str, Any]] = [{"file": str(path)} for path in usable]
+    views = {"": None, "rotated_": random_rotations(len(usable), seed)} if rotate else {"": None}
+    for prefix, rotations in views.items() if usable else ():
+        logits = source_logits(model, torch.cat(sources).numpy(), rotations)
+        for answer, probabilities in zip(answers, logits.softmax(dim=1).numpy(), strict=True):
+            answer[f"{prefix}label"] = model.class_names[probabilities.argmax()]
+            answer[f"{prefix}probability"] = float(probabilities.max())
     return answers, problems
 
 
@@ -68,6 +48,9 @@ def read_source(model: Classifier, path: Path) -> Tensor:
         raise SphericalError(
             f"{path} has {source.shape[-1]} channel(s), but the model takes {model.config.channels}"
         )
+    shape = model.config.image_shape
+    if model.config.projection.sampling == "point" and shape and [*source.shape[1:3]] != shape:
+        raise SphericalError(f"{path} must have the training images' shape, {tuple(shape)}")
     return source
 
 

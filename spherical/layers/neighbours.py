@@ -4,19 +4,16 @@ Operands are ``(points, columns, width)`` and pair values ``(slots, points, colu
 columns are the batch and the heads. On a CPU, neighbours are read in place and never copied.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from spherical.geometry.kernels import Array, Kernel, has_kernels, launch
+from spherical.geometry.kernels import has_kernels
 from spherical.geometry.neighbourhoods import Neighbourhood
 from spherical.geometry.tables import TableModule
-
-# Narrower heads are unrolled, and vectorise over the columns; wider ones along themselves.
-UNROLL_BELOW = 16
+from spherical.layers import neighbour_loops
 
 
 class Neighbours(TableModule):
@@ -66,9 +63,7 @@ class _Dots(torch.autograd.Function):
         ctx.save_for_backward(centres, others, index, reverse)
         if not has_kernels(others):
             return (others[index] * centres).sum(dim=-1)
-        result = others.new_empty(*index.shape, others.shape[1])
-        _launch(0, index, others, centres.flatten(1).contiguous(), result)
-        return result
+        return neighbour_loops.dots(centres, others, index)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -89,9 +84,7 @@ class _WeightedSum(torch.autograd.Function):
         ctx.save_for_backward(weights, others, index, reverse)
         if not has_kernels(others):
             return (others[index] * weights[..., None]).sum(dim=0)
-        result = others.new_empty(others.shape)
-        _launch(1, index, others, weights.contiguous(), result.flatten(1))
-        return result
+        return neighbour_loops.weighted_sum(weights, others, index)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -107,59 +100,3 @@ class _WeightedSum(torch.autograd.Function):
 
 def _transposed(pair_values: Tensor, reverse: Tensor) -> Tensor:
     return pair_values.flatten(0, 1).index_select(0, reverse).view(pair_values.shape)
-
-
-def _launch(which: int, index: Tensor, others: Tensor, operand: Tensor, result: Tensor) -> None:
-    points, _, width = others.shape
-    loop = _loops(width if width < UNROLL_BELOW else 0)[which]
-    work = others.numel() * len(index) // 4
-    launch(loop, points, work, width, index, others.flatten(1).contiguous(), operand, result)
-
-
-@cache
-def _loops(unrolled: int) -> tuple[Kernel, Kernel]:
-    """Indices are unsigned, since a check for negative ones would prevent vectorising."""
-
-    def dots(
-        start: int,
-        stop: int,
-        given: int,
-        index: Array,
-        others: Array,
-        centres: Array,
-        result: Array,
-    ) -> None:
-        width = unrolled if unrolled else given
-        for point in range(start, stop):
-            centre = centres[point]
-            for slot in range(len(index)):
-                other, products = others[index[slot, point]], result[slot, point]
-                for column in range(len(products)):
-                    total = np.float32(0)
-                    for step in range(width):
-                        at = np.uint64(column * width + step)
-                        total += centre[at] * other[at]
-                    products[column] = total
-
-    def weighted_sum(
-        start: int,
-        stop: int,
-        given: int,
-        index: Array,
-        others: Array,
-        weights: Array,
-        result: Array,
-    ) -> None:
-        width = unrolled if unrolled else given
-        for point in range(start, stop):
-            total = result[point]
-            total[:] = 0
-            for slot in range(len(index)):
-                other, factors = others[index[slot, point]], weights[slot, point]
-                for column in range(len(factors)):
-                    factor = factors[column]
-                    for step in range(width):
-                        at = np.uint64(column * width + step)
-                        total[at] += factor * other[at]
-
-    return dots, weighted_sum
