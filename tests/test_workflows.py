@@ -1,9 +1,14 @@
 """Installing from a wheel, sweeping, comparing and studies, with real processes."""
 
 import json
+import subprocess
+import sys
 import zipfile
+from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from spherical import SphericalError
@@ -59,6 +64,23 @@ def test_a_sweep_survives_a_bad_combination_and_is_compared(project):
     table = pd.read_csv(project / "output/comparison/comparison.csv")
     assert dict(zip(table["lmax"], table["params"], strict=True)) == {2: 969, 3: 1241}
     assert table["validation_rotated_acc"].is_monotonic_decreasing
+
+
+def test_a_sweep_continues_after_its_worker_is_killed(project):
+    arguments = ["sweep", "dim=4", "--models", "spectral"]
+
+    def running():
+        found = psutil.process_iter(["cmdline", "cwd"])
+        return [p for p in found if Path(p.info["cwd"] or "/").is_relative_to(project)]
+
+    with subprocess.Popen([sys.executable, "-m", "spherical", *arguments], cwd=project) as sweep:
+        while not any("stages.plan" in (process.info["cmdline"] or []) for process in running()):
+            with pytest.raises(subprocess.TimeoutExpired):
+                sweep.wait(0.1)
+        for process in running():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+    assert "done" in spherical(project, *arguments)
 
 
 def test_ranking_uses_validation_and_spreads_over_seeds():

@@ -37,8 +37,10 @@ def write_report(results: Results, folder: Path) -> None:
     for draw in FIGURES:
         draw(results, folder / "figures" / f"{draw.__name__}.png")
     versions = {name: version(name) for name in ("torch", "numpy", "scipy", "dvc")}
+    # The card's figures are for digits; beside other data they would mean nothing.
+    card = CARD if results.dataset["config"]["mnist_style"] else {}
     context = vars(results) | {
-        "card": {name: row for name, row in CARD.items() if name in results.metrics},
+        "card": {name: row for name, row in card.items() if name in results.metrics},
         "models": {name: _findings(results, name) for name in results.metrics},
         "versions": {"Python": platform.python_version(), **versions},
         "rounding": ROUNDING,

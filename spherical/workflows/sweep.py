@@ -7,6 +7,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+import psutil
 from dvc.repo import Repo
 from tqdm import tqdm
 
@@ -56,7 +57,7 @@ def run_sweep(
     for name, settings in tqdm(names.items(), desc="queueing", disable=None):
         if name in done or queue.get(name) in ("Queued", "Running"):
             continue
-        if name in queue:
+        if queue.get(name) == "Failed":
             run(*DVC, "queue", "remove", name)
         options = [f"--set-param={setting}" for setting in [*shared, *settings]]
         options += [f"--copy-paths={path}" for path in copied]
@@ -67,7 +68,7 @@ def run_sweep(
             s for n, s in _queue().items() if n in names and s in ("Queued", "Running")
         ]:
             # Workers leave when they find the queue empty, and die with the machine.
-            if "Queued" in waiting and not _workers():
+            if "Queued" in waiting and not _has_workers():
                 run(*DVC, "queue", "start", "--jobs", str(jobs), env=environment(threads))
             progress.update(len(names) - len(waiting) - progress.n)
             time.sleep(POLL_SECONDS)
@@ -117,14 +118,20 @@ def _name(settings: list[str], state: str) -> str:
 
 
 def _queue() -> dict[str, str]:
+    """The status of the newest task of each name."""
     with Repo() as repo:
-        tasks = repo.experiments.celery_queue.status()
-    return {task["name"]: task["status"] for task in sorted(tasks, key=lambda t: t["timestamp"])}
+        tasks = sorted(repo.experiments.celery_queue.status(), key=lambda task: task["timestamp"])
+    # DVC lists a task as running for ever if its worker was killed.
+    lost = None if _has_workers() else "Running"
+    return {task["name"]: "Lost" if task["status"] == lost else task["status"] for task in tasks}
 
 
-def _workers() -> int:
-    with Repo() as repo:
-        return len(repo.experiments.celery_queue.worker_status())
+def _has_workers() -> bool:
+    """DVC's own check is a ping, which a busy worker can miss."""
+    return any(
+        "queue-worker" in (process.info["cmdline"] or []) and process.info["cwd"] == str(Path.cwd())
+        for process in psutil.process_iter(["cmdline", "cwd"])
+    )
 
 
 def _failure(name: str) -> str:
