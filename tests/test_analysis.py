@@ -51,7 +51,7 @@ def test_squaring_aliases_on_the_inputs_grid_and_not_on_one_for_twice_the_band()
     assert whole.error < 1e-12 and whole.truncation < 1e-12
 
 
-def test_relu_aliases_on_every_grid_and_a_jump_is_flagged_as_unconverged():
+def test_relu_aliases_on_every_grid_and_a_rapid_wave_is_flagged_as_unconverged():
     errors = [aliasing_error(lambda _: torch.relu, quadrature(d)).error for d in (8, 16, 32)]
     assert errors[0] > errors[1] > errors[2] > 1e-4
     assert not aliasing_error(lambda _: lambda x: (40 * x).sin(), quadrature(8)).converged

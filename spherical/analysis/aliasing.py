@@ -35,7 +35,7 @@ class Aliasing(NamedTuple):
 
     @property
     def converged(self) -> bool:
-        return self.uncertainty <= max(self.error / 4, ROUNDING)
+        return self.uncertainty <= max(min(self.error / 4, 0.05), ROUNDING)
 
 
 def signal_aliasing(samples: np.ndarray, frame: Frame) -> float:
