@@ -21,14 +21,18 @@ FIVE_FOLD_AXIS = icosphere(0).points[0]
 TILTS = (0, 15, 30, 45, 60, 90, 135, 180)
 PROFILE_ANGLES = tuple(range(0, 181, 5))
 SPECTRUM_INPUTS = 128
+# Multiples of 5, so that waves too fast for the steps fold back onto multiples of 5 too.
+ONE_TURN_STEPS, TWO_TURN_STEPS = 115, 35
 
 
 def lens(model: Classifier, data: Split) -> dict[str, Any]:
     sources = torch.from_numpy(data.sources)
     coefficients = source_coefficients(model, sources)
     label = int(data.labels[0])
-    one = logit_over_turns(model, sources[0], label, [FIVE_FOLD_AXIS], 113)
-    two = logit_over_turns(model, sources[0], label, [FIVE_FOLD_AXIS, np.array([1.0, 0, 0])], 33)
+    one = logit_over_turns(model, sources[0], label, [FIVE_FOLD_AXIS], ONE_TURN_STEPS)
+    two = logit_over_turns(
+        model, sources[0], label, [FIVE_FOLD_AXIS, np.array([1.0, 0, 0])], TWO_TURN_STEPS
+    )
     return {
         "power": layer_power(model, coefficients[:, :SPECTRUM_INPUTS]),
         "filters": {

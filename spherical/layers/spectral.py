@@ -38,6 +38,7 @@ class ZonalFilter(TableModule):
         require_range("lmax", lmax, 0, MAX_DEGREE)
         count = lmax + 1 if knots is None else min(knots, lmax + 1)
         self.interpolated = count <= lmax
+        self.copies_weights = (lmax + 1) ** 2 * in_channels * out_channels <= COPY_WEIGHTS_UP_TO
         self.orders_per_degree = [2 * degree + 1 for degree in range(lmax + 1)]
         shape = (1 if separable else count, in_channels, out_channels)
         self.weight = nn.Parameter(torch.randn(shape) / in_channels**0.5)
@@ -53,9 +54,9 @@ class ZonalFilter(TableModule):
         return torch.tensordot(self.interpolation, weight, 1) if self.interpolated else weight
 
     def forward(self, coefficients: Tensor) -> Tensor:
-        spectrum, degree_of = self.spectrum(), self.degree_of
-        if len(degree_of) * spectrum.shape[1] * spectrum.shape[2] <= COPY_WEIGHTS_UP_TO:
-            return coefficients.bmm(spectrum.index_select(0, degree_of))
+        spectrum = self.spectrum()
+        if self.copies_weights:
+            return coefficients.bmm(spectrum.index_select(0, self.degree_of))
         parts = coefficients.split(self.orders_per_degree)
         return torch.cat([part @ w for part, w in zip(parts, spectrum.unbind(), strict=True)])
 
@@ -79,4 +80,5 @@ class SpectralConvLayer(nn.Module):
         self.synthesis = synthesis(grid, lmax)
 
     def forward(self, field: Tensor) -> Tensor:
-        return self.synthesis(self.filter(self.analysis(field)))
+        # Not through __call__, whose bookkeeping is a tenth of the time at batch 1.
+        return self.synthesis.forward(self.filter.forward(self.analysis.forward(field)))

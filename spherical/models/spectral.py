@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import nn
 
 from spherical.geometry.transforms import require_resolved
-from spherical.layers.activation import BandAnalysis, OversampledActivation
+from spherical.layers.activation import GELU, BandAnalysis, OversampledActivation
 from spherical.layers.pooling import CoefficientMean, SphereMean
 from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
 from spherical.models.domain import Degree, Domain, Width
@@ -27,9 +27,9 @@ def build(
         return nn.Sequential(
             OrderedDict(
                 conv1=SpectralConvLayer(grid, domain.channels, dim, lmax, band),
-                activation1=nn.GELU(),
+                activation1=GELU(),
                 conv2=SpectralConvLayer(grid, dim, dim, lmax, band),
-                activation2=nn.GELU(),
+                activation2=GELU(),
                 mean=SphereMean(grid),
             )
         )
@@ -37,9 +37,9 @@ def build(
         OrderedDict(
             analysis=BandAnalysis(grid, lmax, band),
             conv1=ZonalFilter(domain.channels, dim, lmax),
-            activation1=OversampledActivation(nn.GELU(), lmax, oversampling, domain.quadrature),
+            activation1=OversampledActivation(GELU(), lmax, oversampling, domain.quadrature),
             conv2=ZonalFilter(dim, dim, lmax),
-            activation2=OversampledActivation(nn.GELU(), lmax, oversampling, domain.quadrature),
+            activation2=OversampledActivation(GELU(), lmax, oversampling, domain.quadrature),
             mean=CoefficientMean(),
         )
     )

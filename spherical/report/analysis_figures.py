@@ -8,15 +8,17 @@ from spherical.report.plotting import log_scale, picture
 from spherical.report.results import Results
 
 FLOOR = 1e-8
+# The lines often coincide, so each must show through the others.
+ERROR_STYLES = {"icosahedral": ".-", "generic": "o-", "reflection": "+:", "aliasing": "x"}
 
 
 def errors(results: Results, path: Path) -> None:
     with picture(path, 1, len(results.audit), (2.5, 3.5), sharey=True) as [axes]:
         for panel, (name, audit) in zip(axes, results.audit.items(), strict=True):
             layers = audit["layers"]
-            for kind in ("icosahedral", "generic", "reflection", "aliasing"):
+            for kind, style in ERROR_STYLES.items():
                 values = [max(layer[kind], FLOOR) for layer in layers.values()]
-                panel.plot([*layers], values, "x" if kind == "aliasing" else ".-", label=kind)
+                panel.plot([*layers], values, style, label=kind, fillstyle="none")
             log_scale(panel)
             panel.set(title=name, ylim=(FLOOR / 2, 5))
             panel.tick_params("x", rotation=90)
@@ -65,6 +67,7 @@ def filters(results: Results, path: Path) -> None:
             profiles = np.transpose(description["profiles"])
             profile.plot(np.linspace(0, 180, len(profiles)), profiles, linewidth=1)
             spectrum.set(title=title, xlabel="degree")
+            spectrum.locator_params("x", integer=True)
             profile.set(xlabel="angle (degrees)", xticks=[0, 90, 180])
         axes[0, 0].set_ylabel("gain")
         axes[1, 0].set_ylabel("kernel")

@@ -35,6 +35,6 @@ def write_page(template: str, path: Path, **context: Any) -> None:
     environment.filters |= {
         "text": as_text,
         "percent": _percent,
-        "error": lambda value: f"{value:.0e}" if 0 < value < 1e-3 else f"{value:.3f}",
+        "error": lambda value: f"{value:.1e}" if 0 < value < 1e-3 else f"{value:.3f}",
     }
     write_file(path, environment.get_template(f"{template}.md.j2").render(**context))

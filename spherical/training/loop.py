@@ -105,6 +105,9 @@ def _batches(
 def _fold_into(head: nn.Linear, standardise: nn.BatchNorm1d) -> None:
     """Move the features' statistics into the head, so that parameters are all there is to save."""
     assert standardise.running_mean is not None and standardise.running_var is not None
+    # What all classes share is invisible to the loss, so it drifts; left in, it costs precision.
+    for parameter in head.parameters():
+        parameter.sub_(parameter.mean(dim=0))
     head.weight.div_((standardise.running_var + standardise.eps).sqrt())
     head.bias.sub_(head.weight @ standardise.running_mean)
 
