@@ -47,6 +47,9 @@ TARGETS = {
     "linear SoLA": (8, 5, 5),
 }
 
+# e3nn derives its tables symbolically, which takes many minutes beyond this degree.
+E3NN_UP_TO = 30
+
 # A module, and its input's shape with None for the batch.
 Entry = tuple[nn.Module, tuple[int | None, ...]]
 
@@ -75,13 +78,16 @@ def races(size: Size) -> Iterator[Race]:
                 "torch-harmonics, smallest grid": HarmonicsConv(
                     (lmax + 1, 2 * lmax + 2), lmax, weight
                 ),
-                "e3nn": E3nnConv(lmax, mix),
             }
+            if lmax <= E3NN_UP_TO:
+                peers["e3nn"] = E3nnConv(lmax, mix)
             shaped: dict[str, Entry] = {
                 k: (p, (None, channels, *p.shape)) for k, p in peers.items()
             }
             yield Race(channels, None, {name: (ours, field)}, shaped)
 
+        if lmax > E3NN_UP_TO:
+            continue
         count, activation = harmonic_count(lmax), OversampledActivation(nn.GELU(), lmax)
         peer = e3nn_activation(nn.GELU(), lmax, len(activation.grid))
         yield Race(
