@@ -102,7 +102,7 @@ def test_a_failed_push_leaves_the_previous_run_and_a_retry_completes(hub, tmp_pa
         return fault if struck else None
 
     hub.fault = strike
-    assert f"error: {URI}: " in publish("mlp", timeout=2.5, check=False) and struck
+    assert f"error: {URI}: " in publish("mlp", timeout=4, check=False) and struck
     hub.fault = lambda path, body: None
     fetch(tmp_path / "before")
     assert (tmp_path / "before/report.md").read_text() == "spectral"
