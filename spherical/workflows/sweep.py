@@ -38,9 +38,7 @@ def run_sweep(
     # Queued runs see only what git tracks, so anything else that they need is copied in.
     data = Path(params["data"]["path"])
     inside = [str(data)] if not data.is_absolute() and ".." not in data.parts else []
-    untracked = run("git", "ls-files", "-z", "--others", "--exclude-standard", *SOURCES).split(
-        "\0"
-    )[:-1]
+    untracked = _source_files("--others")
     copied = [*untracked, *(path for path in inside if not run("git", "ls-files", "--", path))]
     shared = [*others, f"training.threads={threads}"]
     if not inside:
@@ -103,10 +101,14 @@ def _combinations(axes: list[str], params: dict[str, Any]) -> list[list[str]]:
     return [[*settings] for settings in product(*choices.values())]
 
 
+def _source_files(*kinds: str) -> list[Path]:
+    listing = run("git", "ls-files", "-z", "--exclude-standard", *kinds, *SOURCES)
+    return [Path(name) for name in listing.split("\0")[:-1]]
+
+
 def _fingerprint(data: Path, overrides: list[str]) -> str:
     """Changes with the code, the params and the data, so that no stale result counts as done."""
-    tracked = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *SOURCES)
-    sources = sorted(Path(name) for name in tracked.split("\0") if Path(name).is_file())
+    sources = sorted(path for path in _source_files("--cached", "--others") if path.is_file())
     inputs = sorted(path for path in [data, *data.rglob("*")] if path.is_file())
     state = [sha256(path.read_bytes()) for path in sources], overrides
     return repr((state, [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in inputs]))
