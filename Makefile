@@ -21,7 +21,7 @@ bench: .venv-bench/installed repro
 
 lock:
 	scratch=$$(mktemp -d) && $(PYTHON) -m venv "$$scratch" && \
-		"$$scratch/bin/python" -m pip install --quiet torch==2.13.0 ".[dev]" && \
+		"$$scratch/bin/python" -m pip install --quiet torch==2.13.0 ".[dev,fits,gifti,netcdf]" && \
 		"$$scratch/bin/python" -m pip freeze --exclude spherical-equivariance-classifiers \
 		| grep -vE '^(nvidia|cuda|triton)' | sed 's/+cpu$$//' > requirements.lock && rm -r "$$scratch"
 

@@ -22,6 +22,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -54,6 +57,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -99,6 +105,9 @@ stages:
         - stages/params.py
         - stages/paths.py
         - spherical/config.py
+        - spherical/data/projection_settings.py
+        - spherical/data/settings.py
+        - spherical/training/settings.py
         - spherical/errors.py
         - spherical/files.py
         - spherical/limits.py
@@ -135,6 +144,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -163,6 +175,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -181,6 +196,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -215,6 +233,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -252,6 +273,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -286,6 +310,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -312,6 +339,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py
@@ -349,6 +379,9 @@ stages:
       - stages/params.py
       - stages/paths.py
       - spherical/config.py
+      - spherical/data/projection_settings.py
+      - spherical/data/settings.py
+      - spherical/training/settings.py
       - spherical/errors.py
       - spherical/files.py
       - spherical/limits.py

@@ -19,10 +19,11 @@ from torch.utils.flop_counter import FlopCounterMode
 import spherical
 from spherical.analysis.audit import audit
 from spherical.analysis.predictions import predict_sources
-from spherical.config import DataSettings, ProjectionSettings
 from spherical.data.dataset import project_data
 from spherical.data.idx import read_idx_set
 from spherical.data.projection import Projection
+from spherical.data.projection_settings import ProjectionSettings
+from spherical.data.settings import DataSettings
 from spherical.files import rounded, write_json
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.rotations import random_rotations

@@ -13,8 +13,8 @@ from torch.nn import functional
 from tqdm import trange
 
 from spherical.analysis.accuracy import wilson_interval
-from spherical.config import DataSettings
 from spherical.data.idx import read_idx_set
+from spherical.data.settings import DataSettings
 from spherical.data.splits import Split, divide
 from spherical.files import rounded, write_json
 

@@ -5,18 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from spherical.config import (
-    SHARED_OPTIONS,
-    DataSettings,
-    Name,
-    ProjectionSettings,
-    Seeds,
-    Settings,
-    TrainingSettings,
-    explained,
-)
+from spherical.config import SHARED_OPTIONS, Name, Seeds, Settings, explained
+from spherical.data.projection_settings import ProjectionSettings
+from spherical.data.settings import DataSettings
 from spherical.files import read_yaml
 from spherical.limits import MAX_DEGREE, MAX_DIM, MAX_RANK
+from spherical.training.settings import TrainingSettings
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 

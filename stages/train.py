@@ -5,12 +5,12 @@ import sys
 import torch
 
 from spherical.checkpoints import save
-from spherical.config import TrainingSettings
 from spherical.data.splits import Split
 from spherical.errors import exit_on_error
 from spherical.files import read_json, write_json
 from spherical.models.factory import make_model
 from spherical.training.loop import train
+from spherical.training.settings import TrainingSettings
 from stages import paths
 
 

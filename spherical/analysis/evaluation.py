@@ -6,8 +6,8 @@ import numpy as np
 
 from spherical.analysis.accuracy import accuracy_summary, confusion_matrix
 from spherical.analysis.predictions import predict_sources
-from spherical.config import DataSettings
 from spherical.data.dataset import read_data
+from spherical.data.settings import DataSettings
 from spherical.errors import SphericalError
 from spherical.geometry.rotations import random_rotations
 from spherical.models.classifier import Classifier

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from spherical.config import DataSettings, ProjectionSettings
 from spherical.data.folders import read_folders
 from spherical.data.idx import prefixes_in, read_idx_set
 from spherical.data.npz import read_npz
 from spherical.data.projection import Projection
+from spherical.data.projection_settings import ProjectionSettings
+from spherical.data.settings import DataSettings
 from spherical.data.splits import RawData, Split, divide
 from spherical.errors import SphericalError
 from spherical.files import rounded

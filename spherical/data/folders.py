@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from spherical.config import ProjectionSettings
 from spherical.data.images import MNIST_SIDE, fit_image, read_as_mnist, read_image
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.data.splits import RawData, Split
 from spherical.errors import SphericalError
 from spherical.limits import MAX_DATA_BYTES, require_bytes

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from spherical.config import ProjectionSettings
+from spherical.data.projection_settings import ProjectionSettings
 
 S2CNN_EDGE_DEGREES = 73.8
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional
 
-from spherical.config import ProjectionSettings
 from spherical.data.maps import S2CNN_EDGE_DEGREES, bilinear_samples, bilinear_taps
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.harmonics import harmonic_count, harmonics

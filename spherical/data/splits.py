@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spherical.config import DataSettings
+from spherical.data.settings import DataSettings
 from spherical.errors import SphericalError
 from spherical.files import write_arrays
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from spherical.config import ProjectionSettings
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.geometry.grid import Grid
 from spherical.geometry.icosphere import icosphere
 

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from pydantic import ConfigDict, Field, model_validator
 from torch import Tensor, nn
 
-from spherical.config import ProjectionSettings, Settings
+from spherical.config import Settings
 from spherical.data.projection import CHUNK_VALUES, Projection
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.errors import SphericalError
 from spherical.geometry.tables import TableModule
 from spherical.limits import MAX_CLASSES, MAX_DIM, MAX_RANK

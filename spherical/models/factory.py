@@ -11,7 +11,8 @@ import torch
 from pydantic import create_model
 from torch import nn
 
-from spherical.config import SHARED_OPTIONS, ProjectionSettings, Settings, explained
+from spherical.config import SHARED_OPTIONS, Settings, explained
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.icosphere import icosphere

@@ -12,7 +12,6 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from spherical.analysis.predictions import predict_sources
-from spherical.config import TrainingSettings
 from spherical.data.distortion import distort
 from spherical.data.projection import CHUNK_VALUES
 from spherical.data.splits import Split
@@ -20,6 +19,7 @@ from spherical.errors import SphericalError
 from spherical.geometry.rotations import random_rotations
 from spherical.models.classifier import Classifier
 from spherical.training.resources import keep_freed_memory, require_device
+from spherical.training.settings import TrainingSettings
 from spherical.training.soap import Soap
 
 WARM_UP = 0.05

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
 from spherical import SphericalError
-from spherical.config import ProjectionSettings
 from spherical.data.distortion import distort
 from spherical.data.projection import Projection
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.geometry.harmonics import harmonics
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.quadrature import gauss_legendre

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from benchmarks.six_or_nine import all_as_sixes, mistakes
-from spherical.config import ProjectionSettings
 from spherical.data.projection import Projection
+from spherical.data.projection_settings import ProjectionSettings
 from spherical.data.splits import Split
 from spherical.geometry.sampling import driscoll_healy
 

@@ -10,9 +10,10 @@ import pytest
 from PIL import Image
 
 from spherical import SphericalError
-from spherical.config import DataSettings, ProjectionSettings
 from spherical.data.dataset import project_data, read_data
 from spherical.data.projection import Projection
+from spherical.data.projection_settings import ProjectionSettings
+from spherical.data.settings import DataSettings
 from spherical.data.splits import RawData, Split, divide
 from spherical.geometry.icosphere import icosphere
 from tests.conftest import ROOT

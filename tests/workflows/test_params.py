@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from spherical import SphericalError
-from spherical.config import TrainingSettings
+from spherical.training.settings import TrainingSettings
 from stages import plan
 from stages.params import read_params
 from tests.conftest import ROOT

@@ -8,8 +8,8 @@ from PIL import Image, ImageOps
 
 import spherical
 from spherical.analysis.evaluation import evaluate
-from spherical.config import DataSettings
 from spherical.data.dataset import project_data
+from spherical.data.settings import DataSettings
 from spherical.inference import predict_files, read_source
 from tests.conftest import FIXTURES
 

@@ -4,9 +4,9 @@ import torch
 
 import spherical
 from spherical.analysis.predictions import predict_sources
-from spherical.config import TrainingSettings
 from spherical.data.splits import Split
 from spherical.training.loop import train
+from spherical.training.settings import TrainingSettings
 from spherical.training.soap import Soap
 
 
