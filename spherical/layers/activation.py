@@ -9,10 +9,13 @@ from torch import Tensor, nn
 from spherical.geometry.grid import Grid
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import analysis, synthesis
+from spherical.layers.types import ANY, FIELD, coefficients_type
 
 
 class GELU(nn.Module):
     """``nn.GELU``, less oneDNN's set-up, which on a small field costs more than the work."""
+
+    input_type = output_type = ANY
 
     def forward(self, field: Tensor) -> Tensor:
         if torch.compiler.is_compiling() or field.numel() > 8192:
@@ -24,10 +27,9 @@ class GELU(nn.Module):
 class BandAnalysis(nn.Module):
     """From a field to its coefficients up to ``lmax``."""
 
-    outputs = "coefficients"
-
     def __init__(self, grid: Grid, lmax: int, band_limit: int = 0) -> None:
         super().__init__()
+        self.input_type, self.output_type = FIELD, coefficients_type(lmax)
         self.analysis = analysis(grid, lmax, band_limit)
 
     def forward(self, field: Tensor) -> Tensor:
@@ -44,8 +46,6 @@ class OversampledActivation(nn.Module):
     torch.Size([49, 8, 3])
     """
 
-    outputs = "coefficients"
-
     def __init__(
         self,
         function: Callable[[Tensor], Tensor],
@@ -54,6 +54,7 @@ class OversampledActivation(nn.Module):
         grid_for: Callable[[int], Grid] = quadrature,
     ) -> None:
         super().__init__()
+        self.input_type = self.output_type = coefficients_type(lmax)
         self.grid = grid = grid_for(math.ceil(2 * oversampling * lmax))
         self.upsample = synthesis(grid, lmax)
         self.function = function

@@ -11,6 +11,7 @@ from spherical.errors import SphericalError
 from spherical.geometry.neighbourhoods import Neighbourhood
 from spherical.geometry.tables import TableModule
 from spherical.kernels.launch import has_kernels
+from spherical.layers.types import FIELD
 
 Variant = Literal["softmax", "linear"]
 
@@ -42,6 +43,7 @@ class SoLALayer(TableModule):
     torch.Size([162, 8, 16])
     """
 
+    input_type = output_type = FIELD
     weights: Tensor
     closeness: Tensor
     index: Tensor

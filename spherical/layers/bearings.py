@@ -15,6 +15,7 @@ from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import analysis, synthesis, tangent_analysis, tangent_synthesis
 from spherical.kernels.launch import differentiable_gradients, has_kernels, launch
 from spherical.layers.pooling import lost_share, mean_square
+from spherical.layers.types import coefficients_type
 
 # Added to a mean square before its root divides: over the bearings, and over the sphere.
 FLOORS = (0.1, 0.01)
@@ -40,13 +41,13 @@ class BearingActivation(TableModule):
     torch.Size([16, 8, 20])
     """
 
-    outputs = "coefficients"
     waves: Tensor
     floors: Tensor
-    parity: Tensor
 
     def __init__(self, grid: Grid, width: int, spin: int, lmax: int, out_lmax: int) -> None:
         super().__init__()
+        self.input_type = coefficients_type(lmax, spin)
+        self.output_type = coefficients_type(out_lmax, spin)
         self.grid, self.width, self.components = grid, width, 2 * spin + 1
         self.counts = harmonic_count(lmax), harmonic_count(out_lmax)
         self.bias = nn.Parameter(torch.zeros(width))
@@ -60,8 +61,6 @@ class BearingActivation(TableModule):
         waves = [2**0.5 * wave(s * bearings) for s in spins for wave in (np.cos, np.sin)]
         self.register_table("waves", np.stack([np.ones(len(bearings)), *waves], axis=1))
         self.register_table("floors", np.array(FLOORS))
-        # A reflection reverses curl.
-        self.register_table("parity", np.repeat([1.0, *[1.0, -1.0] * spin], width))
 
     def forward(self, coefficients: Tensor) -> Tensor:
         shape, channels = coefficients.shape, self.components * self.width

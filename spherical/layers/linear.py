@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from spherical.kernels.launch import differentiable_gradients, has_kernels, launch
+from spherical.layers.types import ANY
 
 # Fewer multiplications than this are not worth loading the loop.
 LOOP_FROM = 2**17
@@ -17,6 +18,8 @@ ROWS_PER_TASK = 96
 
 class PointwiseLinear(nn.Linear):
     """``nn.Linear``, for fields."""
+
+    input_type = output_type = ANY
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight

@@ -14,6 +14,7 @@ from spherical.geometry.rotations import Turner
 from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import DenseMatrix
 from spherical.layers.pooling import lost_share
+from spherical.layers.types import coefficients_type
 
 TINY = 1e-15
 
@@ -28,7 +29,6 @@ class Magnifier(TableModule):
     One more channel is added: the cosine of the angle from the centre, with unit variance.
     """
 
-    outputs = "coefficients"
     cosine: Tensor
 
     def __init__(self, lmax: int, out_lmax: int, zoom: float) -> None:
@@ -39,6 +39,7 @@ class Magnifier(TableModule):
         grid = gauss_legendre(2 * (lmax + out_lmax) + 16)
         stretched = harmonics(_drawn_to_pole(grid, zoom), lmax)
         tests = harmonics(grid.points, out_lmax).T * grid.weights
+        self.input_type, self.output_type = coefficients_type(lmax), coefficients_type(out_lmax)
         self.lmax, self.grid, self.zoom = lmax, grid, zoom
         self.to_pole, self.back = Turner(lmax), Turner(out_lmax)
         self.stretch = DenseMatrix(tests @ stretched)

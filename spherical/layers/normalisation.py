@@ -4,10 +4,13 @@ from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid
 from spherical.layers.pooling import SphereMean
+from spherical.layers.types import FIELD
 
 
 class SphereNorm(nn.Module):
     """Subtract each field's mean and divide by its standard deviation."""
+
+    input_type = output_type = FIELD
 
     def __init__(self, grid: Grid) -> None:
         super().__init__()

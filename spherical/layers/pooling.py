@@ -6,12 +6,13 @@ from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid
 from spherical.geometry.transforms import DenseMatrix
+from spherical.layers.types import COEFFICIENTS, FIELD, INVARIANT
 
 
 class SphereMean(DenseMatrix):
     """The mean of a field, weighted by area."""
 
-    outputs = "invariant"
+    input_type, output_type = FIELD, INVARIANT
 
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid.weights[None] / grid.weights.sum())
@@ -23,7 +24,7 @@ class SphereMean(DenseMatrix):
 class CoefficientMean(nn.Module):
     """The mean of a field, read from its coefficient of degree 0."""
 
-    outputs = "invariant"
+    input_type, output_type = COEFFICIENTS, INVARIANT
 
     def forward(self, coefficients: Tensor) -> Tensor:
         return coefficients[0] / math.sqrt(4 * math.pi)
@@ -42,7 +43,7 @@ def lost_share(coefficients: Tensor, energy: Tensor) -> float:
 class LogPower(nn.Module):
     """The logarithm of each field's mean square, with a floor that keeps it smooth at zero."""
 
-    outputs = "invariant"
+    input_type, output_type = COEFFICIENTS, INVARIANT
 
     def forward(self, coefficients: Tensor) -> Tensor:
         return (mean_square(coefficients) + 1e-2).log()

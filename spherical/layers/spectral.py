@@ -13,6 +13,7 @@ from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import analysis, synthesis
 from spherical.kernels.launch import has_kernels, launch
 from spherical.layers.linear import map_groups, map_groups_with_torch, suits_loop
+from spherical.layers.types import FIELD, FeatureType, coefficients_type
 from spherical.limits import MAX_DEGREE, require_range
 
 # Up to this many values, copying the weights for every harmonic beats a product for each degree.
@@ -29,7 +30,6 @@ class ZonalFilter(TableModule):
     matrix times a gain for each output channel, and the knots hold the gains.
     """
 
-    outputs = "coefficients"
     degree_of: Tensor
     first_of_degree: Tensor
     interpolation: Tensor
@@ -44,6 +44,7 @@ class ZonalFilter(TableModule):
     ) -> None:
         super().__init__()
         require_range("lmax", lmax, 0, MAX_DEGREE)
+        self.input_type = self.output_type = coefficients_type(lmax)
         count = lmax + 1 if knots is None else min(knots, lmax + 1)
         self.interpolated = count <= lmax
         self.copies_weights = (lmax + 1) ** 2 * in_channels * out_channels <= COPY_WEIGHTS_UP_TO
@@ -88,6 +89,7 @@ class SpectralConvLayer(nn.Module):
         self, grid: Grid, in_channels: int, out_channels: int, lmax: int, band_limit: int = 0
     ) -> None:
         super().__init__()
+        self.input_type, self.output_type = FIELD, FeatureType("field", lmax)
         self.analysis = analysis(grid, lmax, band_limit)
         self.filter = ZonalFilter(in_channels, out_channels, lmax)
         self.synthesis = synthesis(grid, lmax)

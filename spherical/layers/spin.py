@@ -14,6 +14,7 @@ from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import analysis, synthesis, tangent_analysis, tangent_synthesis
 from spherical.layers.pooling import mean_square
 from spherical.layers.spectral import ZonalFilter
+from spherical.layers.types import coefficients_type
 
 
 class SpinProduct(TableModule):
@@ -26,9 +27,6 @@ class SpinProduct(TableModule):
     ``2·lmax + out_lmax`` projects them down exactly.
     """
 
-    outputs = "coefficients"
-    parity: Tensor
-
     def __init__(
         self, width: int, lmax: int, out_lmax: int, grid_for: Callable[[int], Grid] = quadrature
     ) -> None:
@@ -39,8 +37,8 @@ class SpinProduct(TableModule):
         self.vectors = tangent_synthesis(grid, lmax)
         self.project_scalars = analysis(grid, out_lmax)
         self.project_vectors = tangent_analysis(grid, out_lmax)
-        # A reflection reverses curl.
-        self.register_table("parity", np.repeat([1.0, 1.0, -1.0], width))
+        self.input_type = coefficients_type(lmax, spin=1)
+        self.output_type = coefficients_type(out_lmax, spin=1)
 
     def forward(self, coefficients: Tensor) -> Tensor:
         scalar, gradient, curl = coefficients.split(self.width, dim=-1)
@@ -63,7 +61,6 @@ class SpinBlock(TableModule):
     invariant number, which keeps a deep polynomial bounded and adds no aliasing.
     """
 
-    outputs = "coefficients"
     constant: Tensor
 
     def __init__(
@@ -82,10 +79,7 @@ class SpinBlock(TableModule):
         self.register_table(
             "constant", np.eye(harmonic_count(lmax), 1)[..., None] * math.sqrt(4 * math.pi)
         )
-
-    @property
-    def parity(self) -> Tensor:
-        return self.product.parity
+        self.input_type, self.output_type = self.filter.input_type, self.product.output_type
 
     def forward(self, coefficients: Tensor) -> Tensor:
         result = self.product(self._filtered(coefficients))

@@ -10,12 +10,14 @@ from spherical.geometry.tables import TableModule
 from spherical.layers.linear import PointwiseLinear
 from spherical.layers.normalisation import SphereNorm
 from spherical.layers.pooling import SphereMean
+from spherical.layers.types import FIELD
 from spherical.models.domain import Domain, Width
 
 
 class PositionalLinear(TableModule):
     """A linear map of each vertex's values and its (x, y, z)."""
 
+    input_type = output_type = FIELD
     positions: Tensor
 
     def __init__(self, grid: Grid, in_channels: int, out_channels: int) -> None:

@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from spherical.geometry.harmonics import harmonic_count
 from spherical.geometry.transforms import require_resolved
 from spherical.layers.activation import BandAnalysis
+from spherical.layers.types import COEFFICIENTS, INVARIANT
 from spherical.models.domain import Degree, Domain, Width
 
 
 class CoefficientPerceptron(nn.Module):
-    outputs = "invariant"
+    input_type, output_type = COEFFICIENTS, INVARIANT
 
     def __init__(self, inputs: int, dim: int) -> None:
         super().__init__()

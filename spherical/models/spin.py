@@ -18,15 +18,10 @@ from spherical.models.domain import Degree, Domain, Width
 
 
 class Block(nn.Module):
-    outputs = "coefficients"
-
     def __init__(self, mix: ZonalFilter, activation: BearingActivation) -> None:
         super().__init__()
         self.filter, self.activation = mix, activation
-
-    @property
-    def parity(self) -> Tensor:
-        return self.activation.parity
+        self.input_type, self.output_type = mix.input_type, activation.output_type
 
     def forward(self, coefficients: Tensor) -> Tensor:
         return self.activation(self.filter(coefficients))
