@@ -3,6 +3,10 @@
 from spherical.errors import SphericalError
 
 MAX_RANK = 6
+MAX_NSIDE = 1024
+MAX_RINGS = 4096
+MAX_POINTS = 2**24
+MAX_SCATTERED_POINTS = 2**20
 MAX_DEGREE = 95
 MAX_DIM = 1024
 MAX_CLASSES = 1000

@@ -55,6 +55,6 @@ def tangent_frame(grid: Grid, lmax: int, spin: int = 1) -> Frame:
     require_range("lmax", lmax, 0, MAX_DEGREE)
     size = 32 * len(grid) * harmonic_count(lmax)
     require_bytes(f"tangent fields of degree {lmax} on the {grid}", size, MAX_TABLE_BYTES)
-    fields = spin_harmonics(grid.points, lmax, spin)
+    fields = spin_harmonics(grid.points, lmax, spin, grid.longitudes)
     south, east = fields.real, fields.imag
     return Frame(np.block([[south, -east], [east, south]]), np.tile(grid.weights, 2))

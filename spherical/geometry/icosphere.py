@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,10 @@ class Icosphere(Grid):
 
     faces: np.ndarray
     rank: int
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        return {"kind": "icosphere", "rank": int(self.rank)}
 
     def ring(self, steps: int) -> np.ndarray:
         """Sorted pairs ``(i, j)`` at most ``steps`` edges apart, ``(i, i)`` included."""

@@ -1,10 +1,12 @@
 """Grids that integrate every polynomial up to a given degree exactly."""
 
-from functools import cache
+from functools import cache, lru_cache
+from math import isqrt
 
 import numpy as np
 
-from spherical.geometry.grid import Grid
+from spherical.geometry.grid import Grid, RingGrid
+from spherical.limits import MAX_POINTS, require_range
 
 # SciPy's rules, less 13, 25 and 27, which have negative weights.
 LEBEDEV_DEGREES = (3, 5, 7, 9, 11, 15, 17, 19, 21, 23, 29, 31, *range(35, 132, 6))
@@ -28,13 +30,21 @@ def _lebedev(degree: int) -> Grid:
     return Grid(f"degree-{degree} Lebedev grid", np.ascontiguousarray(points.T), weights)
 
 
-@cache
-def gauss_legendre(degree: int) -> Grid:
-    """Gauss–Legendre latitudes, north to south, by an even number of equal steps in longitude."""
-    rings = degree // 2 + 1
-    heights, ring_weights = np.polynomial.legendre.leggauss(rings)
-    z, longitude = np.meshgrid(-heights, np.arange(2 * rings) * np.pi / rings, indexing="ij")
-    radius = np.sqrt(1 - z**2)
-    points = np.stack([radius * np.cos(longitude), radius * np.sin(longitude), z], axis=-1)
-    weights = np.repeat(ring_weights * np.pi / rings, 2 * rings)
-    return Grid(f"degree-{degree} Gauss-Legendre grid", points.reshape(-1, 3), weights)
+def gauss_legendre(degree: int) -> RingGrid:
+    """The smallest `gauss` grid that is exact to ``degree``."""
+    return gauss(degree // 2 + 1)
+
+
+@lru_cache(maxsize=64, typed=True)
+def gauss(rings: int) -> RingGrid:
+    """Gauss–Legendre latitudes, north to south, by twice as many equal steps in longitude."""
+    require_range("rings", rings, 1, isqrt(MAX_POINTS // 2))
+    heights, weights = np.polynomial.legendre.leggauss(rings)
+    return RingGrid.from_axes(
+        f"degree-{2 * rings - 1} Gauss-Legendre grid",
+        np.arccos(-heights),
+        np.arange(2 * rings) * np.pi / rings,
+        weights[:, None] * np.pi / rings,
+        rings - 1,
+        {"kind": "gauss", "rings": int(rings)},
+    )

@@ -23,6 +23,11 @@ def random_rotations(count: int, seed: Seed) -> np.ndarray:
     return turns(axes, 2 * np.arctan2(np.linalg.norm(axes, axis=1), quaternions[:, 0]))
 
 
+def polar_rotations(count: int, seed: Seed) -> np.ndarray:
+    """Uniform turns about the z axis ``(count, 3, 3)``, for data that has an up."""
+    return turns([0, 0, 1], np.random.default_rng(seed).uniform(0, 2 * np.pi, count))
+
+
 def turns(axes: ArrayLike, angles: ArrayLike) -> np.ndarray:
     """Right-handed turns by ``angles`` (radians) about ``axes``; the two broadcast.
 

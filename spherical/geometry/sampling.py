@@ -1,12 +1,14 @@
 """The grids that a model's input can lie on."""
 
-from functools import cache
+from functools import lru_cache
+from math import isqrt
 
 import numpy as np
 
 from spherical.data.projection_settings import ProjectionSettings
-from spherical.geometry.grid import Grid
+from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.icosphere import icosphere
+from spherical.limits import MAX_POINTS, require_range
 
 
 def input_grid(rank: int, projection: ProjectionSettings) -> Grid:
@@ -15,8 +17,8 @@ def input_grid(rank: int, projection: ProjectionSettings) -> Grid:
     return driscoll_healy(projection.band_limit + 1)
 
 
-@cache
-def driscoll_healy(bandwidth: int) -> Grid:
+@lru_cache(maxsize=16, typed=True)
+def driscoll_healy(bandwidth: int) -> RingGrid:
     """Colatitudes πj/2b by longitudes πk/b, for j and k below 2b; exact below degree 2b.
 
     The first row is the north pole 2b times over, with no weight.
@@ -24,10 +26,15 @@ def driscoll_healy(bandwidth: int) -> Grid:
     >>> len(driscoll_healy(30))
     3600
     """
+    require_range("bandwidth", bandwidth, 1, isqrt(MAX_POINTS // 4))
     steps = np.arange(2 * bandwidth) * np.pi / bandwidth
-    colatitude, longitude = np.meshgrid(steps / 2, steps, indexing="ij")
-    radius, odd = np.sin(colatitude), np.arange(1, 2 * bandwidth, 2)
-    points = np.stack([radius * np.cos(longitude), radius * np.sin(longitude), np.cos(colatitude)])
-    weights = radius * (np.sin(colatitude[..., None] * odd) @ (1 / odd)) * 2 * np.pi / bandwidth**2
-    name = f"bandwidth-{bandwidth} Driscoll-Healy grid"
-    return Grid(name, points.reshape(3, -1).T.copy(), weights.ravel())
+    colatitudes, odd = steps / 2, np.arange(1, 2 * bandwidth, 2)
+    weights = np.sin(colatitudes) * (np.sin(colatitudes[:, None] * odd) @ (1 / odd))
+    return RingGrid.from_axes(
+        f"bandwidth-{bandwidth} Driscoll-Healy grid",
+        colatitudes,
+        steps,
+        weights[:, None] * 2 * np.pi / bandwidth**2,
+        bandwidth - 1,
+        {"kind": "driscoll_healy", "bandwidth": int(bandwidth)},
+    )

@@ -9,13 +9,17 @@ import numpy as np
 from spherical.geometry.harmonics import degrees, orders
 
 
-def spin_harmonics(points: np.ndarray, lmax: int, spin: int) -> np.ndarray:
+def spin_harmonics(
+    points: np.ndarray, lmax: int, spin: int, longitudes: np.ndarray | None = None
+) -> np.ndarray:
     """a + ib for the ``spin``-th derivative of each real harmonic, scaled to unit norm.
 
     The result is ``(points, harmonics)``, and zero for degrees below the spin.
     """
     x, y, z = points.T[..., None]
     colatitude, longitude = np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)
+    if longitudes is not None:
+        longitude = longitudes[:, None]
     degree, order = degrees(lmax), orders(lmax)
     waves = _wigner_d(degree, order, -spin, colatitude) * np.exp(1j * order * longitude)
     # A real harmonic combines the complex ones of orders m and −m.

@@ -5,6 +5,7 @@ behind, a transform of the whole batch is one matrix product.
 """
 
 from functools import lru_cache
+from math import isqrt
 
 import numpy as np
 from torch import Tensor, nn
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from spherical.errors import SphericalError
 from spherical.geometry.folded import FoldedMatrix
 from spherical.geometry.frames import Frame, harmonic_frame, tangent_frame
-from spherical.geometry.grid import Grid
+from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count, harmonics
 from spherical.geometry.symmetry import octant, parity_classes, tangent_octant
 from spherical.geometry.tables import TableModule
@@ -116,6 +117,13 @@ def resolves(grid: Grid, lmax: int) -> bool:
     frames = _class_frames(grid, lmax) if octant(grid) else [harmonic_frame(grid, lmax)]
     values = np.concatenate([frame.singular_values for frame in frames])
     return bool(values.max() <= MAX_CONDITION * values.min())
+
+
+def highest_degree(grid: Grid) -> int:
+    """The highest ``lmax`` that ``grid`` resolves."""
+    if isinstance(grid, RingGrid) and grid.highest_order is not None:
+        return min(grid.highest_order, len(grid.colatitudes) - 1, MAX_DEGREE)
+    return next(lmax for lmax in range(min(isqrt(len(grid)), 40), -1, -1) if resolves(grid, lmax))
 
 
 def require_resolved(grid: Grid, lmax: int, name: str = "lmax") -> None:

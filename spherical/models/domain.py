@@ -28,3 +28,5 @@ class Domain:
     channels: int
     quadrature: Callable[[int], Grid] = quadrature
     """Gives a grid that is exact to at least the given degree."""
+    home: Grid | None = None
+    """The grid that the model was made for, if it has since been moved to ``grid``."""
