@@ -15,7 +15,11 @@ WHEN = "2027-01-01T00:00:00.000Z"
 
 
 class LoopbackHub(ThreadingHTTPServer):
-    """One bucket. ``fault(path, body)`` may return a status, "drop", "stall" or "partial"."""
+    """One bucket.
+
+    ``fault(path, body)`` may wait, and may return a status, a status with the Hub's words,
+    "drop", "stall", "partial", or "unanswered" for a batch that is carried out in silence.
+    """
 
     daemon_threads = True
 
@@ -54,6 +58,9 @@ class LoopbackHub(ThreadingHTTPServer):
         shutil.copytree(self.store, copy, dirs_exist_ok=True)
         group = hf_xet.XetSession().new_download_stream_group(endpoint=f"local://{copy}")
         for operation in operations:
+            if operation["type"] == "deleteFile":
+                del self.files[operation["path"]]
+                continue
             digest, path = operation["xetHash"], operation["path"]
             chunks = group.download_stream(hf_xet.XetFileInfo(digest)) if digest.strip("0") else []
             size = sum(map(len, chunks))
@@ -94,6 +101,8 @@ class Handler(BaseHTTPRequestHandler):
             return None
         if isinstance(fault, int):
             return self.reply(fault)
+        if isinstance(fault, tuple):
+            return self.reply(fault[0], {"error": fault[1]})
 
         token = self.headers.get("Authorization", "").removeprefix("Bearer ")
         _, namespace, name, *rest = path.removeprefix("/api").strip("/").split("/")
@@ -122,7 +131,7 @@ class Handler(BaseHTTPRequestHandler):
             failed = [
                 {"path": operation["path"], "error": "lost"} for operation in operations[kept:]
             ]
-            return self.reply(200, {"failed": failed})
+            return None if fault == "unanswered" else self.reply(200, {"failed": failed})
         if route == "paths-info":
             return self.reply(
                 200, [hub.files[p] for p in json.loads(body)["paths"] if p in hub.files]

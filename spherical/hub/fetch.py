@@ -1,7 +1,9 @@
 """List and download published runs, verifying every file."""
 
+import logging
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -75,41 +77,72 @@ def _cached(uri: str, run: str, only: Collection[str] | None = None) -> dict[str
 
 
 def _fetch(folder: Folder, run: str, only: Collection[str] | None) -> dict[str, Path]:
-    chosen = folder.latest() if run == "latest" else run
-    if chosen is None:
+    if run != "latest":
+        return _fetch_run(folder, run, only, offline=only is None and not folder.is_reachable())
+    remembered = _cache(folder, "latest") / "run"
+    last = remembered.read_text(errors="replace") if remembered.is_file() else ""
+    if re.fullmatch(RUN_ID, last) and not folder.is_reachable():
+        files = _fetch_run(folder, last, only, offline=True)
+        logging.getLogger(__name__).warning(
+            "%s cannot be reached, so this is run %s from the cache. It was the latest when it "
+            "was fetched, and there may be a newer one.",
+            folder.uri,
+            last,
+        )
+        return files
+    if (latest := folder.latest()) is None:
         raise SphericalError(
             f"no run is published under {folder.uri}: it has no latest.json. Bare weights, such "
             "as the model card's own files, lack the config that says how to rebuild the model"
         )
-    if not re.fullmatch(RUN_ID, chosen):
-        raise SphericalError(f"{chosen!r} is not a run id; `spherical fetch URI` lists them")
-    remote = f"runs/{chosen}/"
-    local = cached_assets_path("spherical", sha256(folder.uri.encode())[:16], chosen)
+    files = _fetch_run(folder, latest, only, offline=False)
+    write_file(remembered, latest)
+    return files
 
-    def refresh(expected: dict[str, str | None]) -> None:
-        contents = folder.read([remote + path for path in expected]) if expected else {}
-        for path, digest in expected.items():
-            if remote + path not in contents:
-                raise SphericalError(f"{folder.uri}/{remote}{path} is missing")
-            if digest is None:
-                read_manifest(contents[remote + path], chosen)
-            elif sha256(contents[remote + path]) != digest:
-                raise SphericalError(f"{folder.uri}/{remote}{path} does not match its checksum")
-            write_file(local / path, contents[remote + path])
 
-    manifest = local / "manifest.json"
-    # The id vouches for the checkpoints; a repair may have replaced the other files.
-    if only is None or not manifest.is_file():
-        refresh({"manifest.json": None})
-    checksums = read_manifest(manifest.read_bytes(), chosen)
+def _fetch_run(
+    folder: Folder, run: str, only: Collection[str] | None, offline: bool
+) -> dict[str, Path]:
+    if not re.fullmatch(RUN_ID, run):
+        raise SphericalError(f"{run!r} is not a run id; `spherical fetch URI` lists them")
+    local = _cache(folder, run)
+
+    def download(paths: list[str]) -> dict[str, bytes]:
+        if paths and offline:
+            raise SphericalError(
+                f"{folder.uri} cannot be reached, and the cache has no {paths[0]} of run {run}"
+            )
+        contents = folder.read([f"runs/{run}/{path}" for path in paths]) if paths else {}
+        for path in paths:
+            if f"runs/{run}/{path}" not in contents:
+                raise SphericalError(f"{folder.uri}/runs/{run}/{path} is missing")
+        return {path: contents[f"runs/{run}/{path}"] for path in paths}
+
+    checksums = None
+    # The id vouches for the checkpoints; a repair may have replaced the files that hold timings.
+    if only is not None or offline:
+        with suppress(OSError, SphericalError):
+            checksums = read_manifest((local / "manifest.json").read_bytes(), run)
+    if checksums is None:
+        manifest = download(["manifest.json"])["manifest.json"]
+        checksums = read_manifest(manifest, run)
+        write_file(local / "manifest.json", manifest)
+
     wanted = [*checksums] if only is None else [*only]
     if absent := [path for path in wanted if path not in checksums]:
         models = ", ".join(Path(path).name for path in checksums if path.endswith(".pt"))
-        raise SphericalError(f"run {chosen} has no {absent[0]}; it has {models}")
-    cached = {
-        p
-        for p in wanted
-        if (local / p).is_file() and sha256((local / p).read_bytes()) == checksums[p]
-    }
-    refresh({path: checksums[path] for path in wanted if path not in cached})
+        raise SphericalError(f"run {run} has no {absent[0]}; it has {models}")
+    stale = [
+        path
+        for path in wanted
+        if not (local / path).is_file() or sha256((local / path).read_bytes()) != checksums[path]
+    ]
+    for path, content in download(stale).items():
+        if sha256(content) != checksums[path]:
+            raise SphericalError(f"{folder.uri}/runs/{run}/{path} does not match its checksum")
+        write_file(local / path, content)
     return {path: local / path for path in [*wanted, "manifest.json"]}
+
+
+def _cache(folder: Folder, name: str) -> Path:
+    return cached_assets_path("spherical", sha256(folder.uri.encode())[:16], name)

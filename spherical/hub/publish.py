@@ -1,15 +1,18 @@
 """Push a run so that no interruption damages what was published before."""
 
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import NamedTuple
 
 from huggingface_hub import get_token
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
+from huggingface_hub.utils import hf_raise_for_status
 
 from spherical.errors import SphericalError
-from spherical.files import sha256, to_json
-from spherical.hub.bucket import TIMEOUT_SECONDS, Folder
+from spherical.files import sha256
+from spherical.hub.bucket import Folder
+from spherical.hub.latest import move_latest
 from spherical.hub.manifest import read_manifest, run_id, write_manifest
+from spherical.hub.settings import TIMEOUT_SECONDS
 
 
 class Published(NamedTuple):
@@ -24,7 +27,8 @@ def publish(
     """Upload the files, then their manifest, then move ``latest.json``.
 
     Batches are not transactional, so each step waits for the one before. A run that is already
-    there, whole, is never written again. ``private`` applies only to a new bucket.
+    there, whole, is never written again. With ``private``, a new bucket is private and a public
+    one is refused. The upload has ``timeout`` seconds, and the move has as long again.
     """
     folder = Folder(uri)
     if not get_token():
@@ -35,24 +39,36 @@ def publish(
     checksums = {path: sha256(content) for path, content in files.items()}
     run = run_id(checksums)
 
-    def push() -> Published:
-        folder.api.create_bucket(folder.bucket, private=private, exist_ok=True)
-        _require_write_access(folder)
-        upload = not _is_whole(folder, run)
-        if upload:
+    def upload() -> Published:
+        is_private = _open_bucket(folder, private)
+        if private and not is_private:
+            raise SphericalError(
+                f"the bucket {folder.bucket} is public, so nothing was uploaded. Make it private "
+                "on the Hub, name another bucket, or set publish.private to false"
+            )
+        # During an upload, the client reports a refused token as a network fault.
+        hf_raise_for_status(folder.request("GET", "/xet-write-token"))
+        missing = not _is_whole(folder, run)
+        if missing:
             folder.write({f"runs/{run}/{path}": content for path, content in files.items()})
             folder.write({f"runs/{run}/manifest.json": write_manifest(checksums)})
-        if folder.latest() != run:
-            folder.write({"latest.json": to_json({"run": run}).encode()})
-        return Published(run, upload, folder.api.bucket_info(folder.bucket).private)
+        return Published(run, missing, is_private)
 
-    return folder.attempt(push, timeout)
+    published = folder.attempt(upload, timeout)
+    move_latest(folder, run, timeout)
+    return published
 
 
-def _require_write_access(folder: Folder) -> None:
-    # During an upload, the client reports a refused token as a network fault.
-    route = f"{folder.api.endpoint}/api/buckets/{folder.bucket}/xet-write-token"
-    hf_raise_for_status(http_backoff("GET", route, headers=build_hf_headers()))
+def _open_bucket(folder: Folder, private: bool) -> bool:
+    """Create the bucket if need be, and tell whether it is private."""
+    # The requests of `create_bucket` and `bucket_info`, which give up at the first 429.
+    created = folder.request("POST", json={"visibility": "private" if private else "public"})
+    found = folder.request("GET")
+    # A token may be allowed to write to a bucket that it could not have created.
+    if not found.is_success and created.status_code != HTTPStatus.CONFLICT:
+        hf_raise_for_status(created)
+    hf_raise_for_status(found)
+    return found.json()["private"]
 
 
 def _is_whole(folder: Folder, run: str) -> bool:
