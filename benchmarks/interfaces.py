@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
+from spherical.analysis.predictions import predict_sources
 from torch.utils.flop_counter import FlopCounterMode
 
 import spherical
 from spherical.analysis.audit import audit
-from spherical.analysis.predictions import predict_sources
 from spherical.data.dataset import project_data
 from spherical.data.idx import read_idx_set
 from spherical.data.projection import Projection

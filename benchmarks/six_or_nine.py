@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from spherical.analysis.accuracy import wilson_interval
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from spherical.analysis.accuracy import wilson_interval
 from spherical.data.idx import read_idx_set
 from spherical.data.settings import DataSettings
 from spherical.data.splits import Split, divide

@@ -1,26 +1,60 @@
-"""Rotation-equivariant classifiers on the sphere."""
+"""Train, compare and audit rotation-equivariant networks on the sphere."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spherical.checkpoints import save
-    from spherical.errors import SphericalError
-    from spherical.loading import load
-    from spherical.models import make_model
-
-__all__ = ["SphericalError", "load", "make_model", "save"]
+    from spherical import layers as layers
+    from spherical.analysis.aliasing import aliasing_error as aliasing_error
+    from spherical.analysis.audit import audit as audit
+    from spherical.analysis.equivariance import equivariance_error as equivariance_error
+    from spherical.analysis.evaluation import evaluate as evaluate
+    from spherical.checkpoints import save as save
+    from spherical.errors import SphericalError as SphericalError
+    from spherical.export import export_onnx as export_onnx
+    from spherical.geometry.grid import Grid as Grid
+    from spherical.geometry.healpix import healpix as healpix
+    from spherical.geometry.icosphere import icosphere as icosphere
+    from spherical.geometry.latlon import latlon as latlon
+    from spherical.geometry.points import points as points
+    from spherical.geometry.rotations import random_rotations as random_rotations
+    from spherical.loading import load as load
+    from spherical.models.domain import Domain as Domain
+    from spherical.models.factory import make_model as make_model
+    from spherical.models.network import Network as Network
+    from spherical.training.fitting import fit as fit
 
 # Imported on first use: torch takes seconds, and `--help` and several stages need none of it.
 _HOMES = {
-    "SphericalError": "spherical.errors",
-    "load": "spherical.loading",
-    "make_model": "spherical.models",
-    "save": "spherical.checkpoints",
+    "Domain": "models.domain",
+    "Grid": "geometry.grid",
+    "Network": "models.network",
+    "SphericalError": "errors",
+    "aliasing_error": "analysis.aliasing",
+    "audit": "analysis.audit",
+    "equivariance_error": "analysis.equivariance",
+    "evaluate": "analysis.evaluation",
+    "export_onnx": "export",
+    "fit": "training.fitting",
+    "healpix": "geometry.healpix",
+    "icosphere": "geometry.icosphere",
+    "latlon": "geometry.latlon",
+    "load": "loading",
+    "make_model": "models.factory",
+    "points": "geometry.points",
+    "random_rotations": "geometry.rotations",
+    "save": "checkpoints",
 }
+__all__ = [*_HOMES, "layers"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "layers":
+        return import_module("spherical.layers")
     if name not in _HOMES:
         raise AttributeError(f"module 'spherical' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(f"spherical.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,16 +1,19 @@
 """Loading a checkpoint from wherever it is."""
 
-import os
 from pathlib import Path
 
-from spherical.checkpoints import load_file
-from spherical.models.classifier import Classifier
+from spherical.checkpoints import File, load_file
+from spherical.models.network import Network
 
 
-def load(source: str | os.PathLike[str]) -> Classifier:
-    """A verified model in evaluation mode, from a path or an ``hf://buckets/...`` URI."""
+def load(source: File, model_file: File | None = None) -> Network:
+    """Load a verified model, in evaluation mode, from a path or an ``hf://buckets/...`` URI.
+
+    A checkpoint holds no code. If its architecture is neither the library's nor in ``models/``
+    under the working folder, ``model_file`` must name the Python file that defines it.
+    """
     if str(source).startswith("hf://"):
         from spherical.hub.fetch import fetch_checkpoint
 
-        return load_file(fetch_checkpoint(str(source)))
-    return load_file(Path(source))
+        source = fetch_checkpoint(str(source))
+    return load_file(Path(source), model_file)

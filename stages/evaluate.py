@@ -3,8 +3,8 @@
 import sys
 
 import numpy as np
-
 from spherical.analysis.predictions import predict_sources
+
 from spherical.data.splits import Split
 from spherical.errors import exit_on_error
 from spherical.files import write_arrays

@@ -1,8 +1,8 @@
 """Turn the recorded answers into accuracies, intervals and confusion matrices."""
 
 import numpy as np
-
 from spherical.analysis.accuracy import accuracy_summary, confusion_matrix
+
 from spherical.errors import exit_on_error
 from spherical.files import read_json, write_json
 from stages import paths

@@ -1,9 +1,9 @@
 """The trained models, for the stages that measure them."""
 
 import torch
+from spherical.models.classifier import Classifier
 
 from spherical.checkpoints import load_file
-from spherical.models.classifier import Classifier
 from spherical.training.resources import keep_freed_memory
 from stages import paths
 from stages.params import Params

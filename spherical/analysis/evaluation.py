@@ -1,38 +1,41 @@
-"""A trained model's accuracy on a data set's own test set, outside the pipeline."""
+"""A model's figures on a test set, upright and rotated."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
-from spherical.analysis.accuracy import accuracy_summary, confusion_matrix
-from spherical.analysis.predictions import predict_sources
-from spherical.data.dataset import read_data
-from spherical.data.settings import DataSettings
-from spherical.errors import SphericalError
-from spherical.geometry.rotations import random_rotations
-from spherical.models.classifier import Classifier
+from spherical.config import Seeds, explained
+from spherical.geometry.grid import Grid
+from spherical.models.answers import answers, paired
+from spherical.models.network import Network
+from spherical.training.resources import keep_freed_memory
 
 
-def evaluate(model: Classifier, path: str, seeds: list[int]) -> dict[str, Any]:
-    """The pipeline's figures, on the test inputs whose labels are the model's class names."""
-    config = model.config
-    settings = DataSettings(path=path, mnist_style=config.mnist_style)
-    test = read_data(settings, config.projection).test
-    if test is None:
-        raise SphericalError(f"{path} has no test set of its own; `dvc repro` would split one off")
-    names = test.labels.astype(str)
-    if absent := [name for name in model.class_names if name not in names]:
-        raise SphericalError(f"the test set in {path} has no label {absent[0]!r}, a model's class")
-    shape = [*test.sources.shape[1:3]]
-    if config.image_shape not in (None, shape):
-        raise SphericalError(f"{path} has images of shape {shape}, not {config.image_shape}")
-    kept = np.isin(names, model.class_names)
-    index_of = {name: index for index, name in enumerate(model.class_names)}
-    labels = np.array([index_of[name] for name in names[kept]])
-    sources = model.projection.encode(test.sources[kept]).numpy()
-    sets = (random_rotations(len(labels), seed) for seed in seeds)
-    turned = np.stack([predict_sources(model, sources, rotations) for rotations in sets])
-    summary = accuracy_summary(labels, predict_sources(model, sources), turned)
-    confusions = confusion_matrix(labels, turned, config.classes)
-    counts = {"params": model.parameter_count(), "images": len(labels)}
-    return counts | summary | {"rotated_confusions": confusions}
+def evaluate(
+    model: Network,
+    inputs: Any,
+    targets: Any,
+    *,
+    grid: Grid | None = None,
+    rotation_seeds: Sequence[int] = (1, 2, 3),
+) -> dict[str, Any]:
+    """Measure accuracy upright and under random rotations, as the pipeline does.
+
+    The arguments are those of `fit`. Each of ``rotation_seeds`` gives every input a rotation of
+    its own. The result has the keys of ``metrics.json``, such as ``canonical_acc`` and
+    ``rotated_acc``, and ``rotated_confusions``, a matrix with a row for each true class.
+    """
+    with explained("rotation_seeds"):
+        seeds = TypeAdapter(Seeds).validate_python(list(rotation_seeds))
+    keep_freed_memory()
+    task = model.task
+    sources, wanted = paired(model.projection, task, inputs, targets, grid)
+    rotated = np.stack([answers(model, sources, seed) for seed in seeds])
+    return {
+        "params": model.parameter_count(),
+        "images": len(wanted),
+        **task.summary(wanted, answers(model, sources), rotated),
+        "rotated_confusions": task.confusions(wanted, rotated),
+    }

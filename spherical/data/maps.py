@@ -17,7 +17,7 @@ def pixel_positions(
     """The row and the column of unit vectors ``(3, ...)``; pixels' centres are whole numbers."""
     height, width = shape
     x, y, z = directions
-    if settings.map.startswith("s2cnn"):
+    if settings.southern:
         # Cohen et al. project from just above the north pole, onto a square of side 3.
         scale = 2.001 / 3 / (1.001 - z)
         return (scale * x + 0.5) * height, (scale * y + 0.5) * width
@@ -61,7 +61,7 @@ def bilinear_taps(
 def _radius(colatitude: Tensor, settings: ProjectionSettings) -> Tensor:
     """Distance from the image's centre, which lies on the north pole; 1 at its farther edge."""
     edge = math.radians(settings.edge_degrees)
-    if settings.map == "equidistant":
+    if settings.map != "stereographic":
         return colatitude / edge
     # The south pole maps to infinity; any radius past the corners reads as zero.
     return ((colatitude / 2).tan().abs() / math.tan(edge / 2)).clamp(max=1e3)

@@ -1,111 +1,183 @@
-"""From images to signals on a grid, in two steps so that one image can be rotated many times."""
+"""From inputs to fields on a grid, in two steps so that one input can be rotated many times."""
 
-from functools import cached_property, lru_cache
+import math
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
-from torch.nn import functional
 
-from spherical.data.maps import S2CNN_EDGE_DEGREES, bilinear_samples, bilinear_taps
-from spherical.data.projection_settings import ProjectionSettings
-from spherical.errors import SphericalError
+from spherical.data.bands import ToCoefficients, ToValues
+from spherical.data.checks import Located, checked_chunks, located
+from spherical.data.inputs import InputSpec
+from spherical.data.integration import image_coefficients
+from spherical.data.maps import bilinear_samples
+from spherical.data.sources import Sources
+from spherical.data.standardiser import with_masks
+from spherical.data.values import slices
+from spherical.geometry import rotations as turning
 from spherical.geometry.grid import Grid
-from spherical.geometry.harmonics import harmonic_count, harmonics
+from spherical.geometry.grids import grid_from_spec
 from spherical.geometry.quadrature import gauss_legendre
-from spherical.geometry.rotations import as_rotations, rotate_coefficients
-from spherical.geometry.transforms import analysis, require_resolved, synthesis
-from spherical.limits import MAX_TABLE_BYTES, require_bytes
+from spherical.geometry.transforms import require_resolved
 
-# Work on about this many values at a time, so that memory does not grow with the input.
-CHUNK_VALUES = 2**21
+Rotations = ArrayLike | Tensor | None
 
 
 class Projection:
-    """``encode`` makes sources once; ``sample`` turns them into signals, rotated or not.
+    """``encode`` makes sources once; ``sample`` turns them into fields, rotated or not.
 
-    A source is an image's harmonic coefficients ``(harmonics, channels)``, which rotate exactly.
-    With point sampling it is the image itself, ``(height, width, channels)``.
+    A source is an input's harmonic coefficients ``(harmonics, width)``, which rotate exactly.
+    With point sampling it is the image itself, ``(height, width, width)``. Either way the
+    background has been subtracted, and any masks follow the channels.
     """
 
     def __init__(
-        self, settings: ProjectionSettings, grid: Grid, dtype: torch.dtype = torch.float32
+        self, spec: InputSpec, dtype: torch.dtype = torch.float32, grid: Grid | None = None
     ) -> None:
-        require_resolved(grid, settings.band_limit, "band_limit")
-        self.settings, self.grid, self.dtype = settings, grid, dtype
+        self.spec, self.settings, self.dtype = spec, spec.projection, dtype
+        self.grid = grid_from_spec(spec.grid) if grid is None else grid
+        require_resolved(self.grid, self.settings.band_limit, "band_limit")
+        masks = spec.width - spec.channels
+        # A quantised signal has lost its units, and its background with them.
+        self._origin = spec.origin * (not self.settings.quantise)
+        self._shift = torch.tensor(np.pad(spec.mean - self._origin, (0, masks)), dtype=dtype)
+        self._std = torch.tensor(np.pad(spec.std, (0, masks), constant_values=1), dtype=dtype)
+        self._fits: dict[Grid, nn.Module] = {}
 
-    def encode(self, images: ArrayLike | Tensor) -> Tensor:
-        """Sources for ``(n, height, width[, channels])``, or ``(n, points[, channels])``.
-
-        Unsigned integers are scaled to 0 … 1 by their type's range; floats are kept as they are.
-        """
-        array = images.numpy(force=True) if isinstance(images, Tensor) else np.asarray(images)
-        array = self._with_channels(array)
-        step = max(1, CHUNK_VALUES // int(np.prod(array.shape[1:])))
-        first = self._encode(array[:step])
-        sources = first.new_empty(len(array), *first.shape[1:])
-        sources[:step] = first
-        for start in range(step, len(array), step):
-            sources[start : start + step] = self._encode(array[start : start + step])
-        return sources
-
-    def sample(self, sources: Tensor, rotations: ArrayLike | Tensor | None = None) -> Tensor:
-        """Signals ``(n, points, channels)``, each turned by its rotation."""
-        matrices = None if rotations is None else as_rotations(rotations, len(sources))
-        channels = sources.shape[-1]
-        signals = torch.empty(len(sources), len(self.grid), channels, dtype=self.dtype)
-        step = max(1, CHUNK_VALUES // (4 * len(self.grid) * channels))
-        sample = self._sample_points if self.settings.sampling == "point" else self._synthesise
-        for start in range(0, len(sources), step):
-            part = slice(start, start + step)
-            turned = None if matrices is None else matrices[part]
-            signals[part] = sample(sources[part].to(self.dtype), turned)
-        return signals
-
-    def _with_channels(self, array: np.ndarray) -> np.ndarray:
-        on_grid = self.settings.map == "grid"
-        axes = 2 if on_grid else 3
-        shaped = array[..., None] if array.ndim == axes else array
-        wrong_length = on_grid and shaped.shape[1:2] != (len(self.grid),)
-        if shaped.ndim != axes + 1 or wrong_length or 0 in shaped.shape[1:]:
-            expected = len(self.grid) if on_grid else "height, width"
-            raise SphericalError(
-                f"expected an array of shape (n, {expected}[, channels]), not {array.shape}"
-            )
-        if array.dtype.kind != "f" and array.dtype not in (np.uint8, np.uint16, np.bool_):
-            raise SphericalError(f"expected uint8, uint16 or float values, not {array.dtype}")
-        return shaped
-
-    def _encode(self, array: np.ndarray) -> Tensor:
-        values = torch.from_numpy(
-            array.astype(np.float64 if self.dtype.itemsize > 4 else np.float32)
+    def encode(self, inputs: Any, grid: Grid | None = None, into: Path | None = None) -> Sources:
+        """Check and encode images ``(n, height, width[, channels])``, or values
+        ``(n, points[, channels])`` on ``grid``, by default the model's."""
+        if isinstance(inputs, Sources):
+            return inputs
+        given = located(self.spec, self.grid, inputs, grid)
+        parts = (
+            self.encode_values(_tensor(values), given.grid).numpy()
+            for values in checked_chunks(self.spec, given)
         )
-        if array.dtype.kind == "u":
-            values /= np.iinfo(array.dtype).max
-        elif not values.isfinite().all():
-            raise SphericalError("the input holds NaN or infinite values")
-        values = values.to(self.dtype)
-        if self.settings.map == "grid":
-            return self._analysis(values.transpose(0, 1)).transpose(0, 1)
-        if self.settings.sampling == "point":
-            return values
-        values = _shrunk(values, self.settings.longest_side)
-        matrix = _image_to_coefficients(values.shape[1:3], self.settings).to(self.dtype)
-        return (values.flatten(1, 2).mT.contiguous() @ matrix).mT
+        return Sources.collect(parts, len(given.inputs), into)
 
-    def _synthesise(self, sources: Tensor, rotations: np.ndarray | None) -> Tensor:
+    def encode_values(self, values: Tensor, grid: Grid | None = None) -> Tensor:
+        """Sources for floats with an axis of channels, unchecked."""
+        centred = self._centred(values)
+        if grid is None and self.settings.sampling == "point":
+            return centred
+        if grid is None:
+            return image_coefficients(centred, self.settings)
+        if grid not in self._fits:
+            require_resolved(grid, self.settings.band_limit, "band_limit")
+            fit = ToCoefficients(grid, self.settings.band_limit, self.spec.vectors)
+            self._fits = {grid: fit.to(self.dtype)}
+        return self._fits[grid](centred.transpose(0, 1).contiguous()).transpose(0, 1)
+
+    def sample(self, sources: Tensor, rotations: Rotations = None) -> Tensor:
+        """The body's standardised input ``(n, points, width)``, each turned by its rotation."""
+        return self._in_chunks(sources, rotations, self._scalars).sub_(self._shift).div_(self._std)
+
+    def signals(
+        self, sources: Tensor, rotations: Rotations = None, float64: bool = False
+    ) -> Tensor:
+        """Values in the data's units ``(n, points, channels)``, with NaN where they are missing."""
+        values = self._in_chunks(sources, rotations, self._components)
+        if self.spec.masked:
+            values, masks = values.chunk(2, dim=-1)
+            # The band limit blurs the gap's zeros into its surroundings, and its mask with them.
+            values = torch.where(masks < 0.5, values / (1 - masks), torch.nan)
+        values = values.double() if float64 or self.spec.needs_float64 else values
+        return values + values.new_tensor(self._origin)
+
+    def coefficients(self, sources: Tensor) -> Tensor:
+        """The standardised field's ``(harmonics, n, width)`` in float64, band-limited even if
+        the model samples points."""
+        if self.settings.sampling == "point":
+            sources = image_coefficients(sources, self.settings.band_limited())
+        values = sources.transpose(0, 1).to(torch.float64, copy=True).contiguous()
+        values[0] -= self._shift * math.sqrt(4 * math.pi)
+        return values / self._std
+
+    def unturned(self, sources: Tensor) -> Tensor:
+        """`sample` with no rotations and in one piece, as a traced graph needs it."""
+        return (self._on_grid(sources, None, self._scalars) - self._shift) / self._std
+
+    def random_rotations(self, count: int, seed: turning.Seed) -> np.ndarray:
+        """Uniform over all rotations, or over turns about the pole for data that has an up."""
+        polar = self.spec.rotations == "polar"
+        return (turning.polar_rotations if polar else turning.random_rotations)(count, seed)
+
+    def kept_variance(self, inputs: Any, grid: Grid | None = None) -> list[float | None]:
+        """The share of each channel's variance within the band; None if points are sampled."""
+        if self.settings.sampling == "point":
+            return [None] * self.spec.channels
+        given = located(self.spec, self.grid, inputs, grid)
+        points = given.grid or gauss_legendre(4 * self.settings.band_limit + 61)
+        back = ToValues(points, self.settings.band_limit, self.spec.vectors).to(self.dtype)
+        sums = sum(self._squares(values, given, points, back) for values in given.chunks())
+        lost, weight, total, squares = np.asarray(sums)
+        variance = squares - total**2 / weight.clip(min=1e-300)
+        return [
+            float(max(0, 1 - a / b)) if b > 0 else 1.0 for a, b in zip(lost, variance, strict=True)
+        ]
+
+    def _squares(
+        self, chunk: np.ndarray, given: Located, grid: Grid, back: nn.Module
+    ) -> np.ndarray:
+        """For each channel, the integrals of the residual's square, and of 1, f and f²."""
+        sums = np.zeros((4, self.spec.channels))
+        for part in slices(len(chunk), len(grid) * self.spec.width):
+            values = _tensor(chunk[part])
+            fitted = back(self.encode_values(values, given.grid).transpose(0, 1).contiguous())
+            whole = self._centred(values)
+            if given.grid is None:
+                whole = bilinear_samples(
+                    whole, whole.new_tensor(grid.points.T[:, None]), self.settings
+                )
+            f, masks = whole[..., : self.spec.channels].double(), whole[..., self.spec.channels :]
+            areas = f.new_tensor(grid.weights)[:, None] * (
+                1 - masks if self.spec.masked else torch.ones_like(f)
+            )
+            residual = f - fitted.transpose(0, 1)[..., : self.spec.channels]
+            sums += np.stack([(areas * term).sum(dim=(0, 1)) for term in (residual**2, 1, f, f**2)])
+        return sums
+
+    def _centred(self, values: Tensor) -> Tensor:
+        if self.spec.origin.any():
+            values = values.double() - torch.tensor(self.spec.origin)
+        centred = values.to(self.dtype)
+        return (
+            with_masks(centred, centred.isnan(), self.spec.vectors) if self.spec.masked else centred
+        )
+
+    def _in_chunks(self, sources: Tensor, rotations: Rotations, back: nn.Module) -> Tensor:
+        matrices = None if rotations is None else turning.as_rotations(rotations, len(sources))
+        fields = torch.empty(len(sources), len(self.grid), self.spec.width, dtype=self.dtype)
+        for part in (
+            slices(len(sources), 4 * len(self.grid) * self.spec.width) if len(sources) else ()
+        ):
+            turned = None if matrices is None else matrices[part]
+            fields[part] = self._on_grid(sources[part].to(self.dtype), turned, back)
+        return fields
+
+    def _on_grid(self, sources: Tensor, rotations: np.ndarray | None, back: nn.Module) -> Tensor:
+        if self.settings.sampling == "point":
+            return self._sample_points(sources, rotations)
         coefficients = sources.transpose(0, 1).contiguous()
         if rotations is not None:
-            coefficients = rotate_coefficients(coefficients, rotations)
-        return self._synthesis(coefficients).transpose(0, 1)
+            coefficients = turning.rotate_coefficients(coefficients, rotations)
+            if self.spec.vectors:
+                # A reflection reverses curl.
+                handedness = coefficients.new_tensor(np.sign(np.linalg.det(rotations)))
+                coefficients[..., [curl for _, curl in self.spec.vectors]] *= handedness[:, None]
+        return back(coefficients).transpose(0, 1)
 
     def _sample_points(self, images: Tensor, rotations: np.ndarray | None) -> Tensor:
-        # The transpose of a rotation is its inverse.
-        inverses = images.new_tensor(
-            np.eye(3)[:, None] if rotations is None else rotations.transpose(2, 0, 1)
-        )
-        signals = bilinear_samples(images, inverses.contiguous() @ self._points, self.settings)
+        directions = self._points[:, None]
+        if rotations is not None:
+            # The transpose of a rotation is its inverse.
+            directions = images.new_tensor(rotations.transpose(2, 0, 1)).contiguous() @ self._points
+        signals = bilinear_samples(images, directions, self.settings)
         return _quantised(signals) if self.settings.quantise else signals
 
     @cached_property
@@ -113,12 +185,22 @@ class Projection:
         return torch.tensor(self.grid.points.T, dtype=self.dtype).contiguous()
 
     @cached_property
-    def _analysis(self) -> nn.Module:
-        return analysis(self.grid, self.settings.band_limit).to(self.dtype)
+    def _scalars(self) -> nn.Module:
+        return self._synthesis([])
 
     @cached_property
-    def _synthesis(self) -> nn.Module:
-        return synthesis(self.grid, self.settings.band_limit).to(self.dtype)
+    def _components(self) -> nn.Module:
+        return self._synthesis(self.spec.vectors) if self.spec.vectors else self._scalars
+
+    def _synthesis(self, vectors: list[list[int]]) -> nn.Module:
+        if self.settings.sampling == "point":
+            return nn.Identity()
+        return ToValues(self.grid, self.settings.band_limit, vectors).to(self.dtype)
+
+
+def _tensor(values: np.ndarray) -> Tensor:
+    """A tensor cannot share an array that is read-only, or that runs backwards."""
+    return torch.from_numpy(np.require(values, requirements="CW"))
 
 
 def _quantised(signals: Tensor) -> Tensor:
@@ -127,38 +209,3 @@ def _quantised(signals: Tensor) -> Tensor:
     low, high = rows.amin(dim=1, keepdim=True), rows.amax(dim=1, keepdim=True)
     stretched = (rows - low).div_(torch.where(high > low, high - low, 1))
     return stretched.mul_(255).floor_().div_(255).view(signals.shape)
-
-
-def _shrunk(images: Tensor, longest: int) -> Tensor:
-    """Average away detail far beyond the band limit, which would only cost memory."""
-    scale = longest / max(images.shape[1:3])
-    if scale >= 1:
-        return images
-    size = [max(1, round(side * scale)) for side in images.shape[1:3]]
-    planes = images.permute(0, 3, 1, 2)
-    return functional.interpolate(planes, size, mode="bilinear", antialias=True).permute(0, 2, 3, 1)
-
-
-@lru_cache(maxsize=4)
-def _image_to_coefficients(shape: tuple[int, int], settings: ProjectionSettings) -> Tensor:
-    """``(pixels, harmonics)``: the harmonics' integrals against each pixel's bilinear tent."""
-    flat = settings.map != "equirectangular"
-    edge = S2CNN_EDGE_DEGREES if settings.map == "s2cnn" else settings.edge_degrees
-    pixels_pole_to_pole = max(shape) * (90 / max(edge, 30) if flat else 0.5)
-    grid = gauss_legendre(int(8 * pixels_pole_to_pole) + 2 * settings.band_limit + 32)
-    count = harmonic_count(settings.band_limit)
-    size = 8 * shape[0] * shape[1] * count
-    require_bytes(
-        f"projecting {shape[0]}×{shape[1]} images to this band_limit", size, MAX_TABLE_BYTES
-    )
-    matrix = torch.zeros(shape[0] * shape[1], count, dtype=torch.float64)
-    step = CHUNK_VALUES // count
-    for start in range(0, len(grid), step):
-        points, areas = grid.points[start : start + step], grid.weights[start : start + step]
-        weighted = torch.tensor(
-            harmonics(points, settings.band_limit) * areas[:, None]
-        ).contiguous()
-        indices, weights = bilinear_taps(torch.tensor(points), shape, settings)
-        for tap in range(4):
-            matrix.index_add_(0, indices[:, tap], weighted * weights[:, tap, None])
-    return matrix

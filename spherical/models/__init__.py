@@ -1,5 +1,4 @@
-"""Models, one to a file. Each file has ``build(domain, *, options) -> nn.Sequential``."""
+"""Architectures, one to a file, and the wrapper that they share.
 
-from spherical.models.factory import make_model
-
-__all__ = ["make_model"]
+Each architecture's file has ``build(domain, *, options) -> nn.Sequential``.
+"""

@@ -1,107 +1,118 @@
-"""Finding a model by its name, and building it."""
+"""Making a model from its name and settings."""
 
-import inspect
-from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import create_model
-from torch import nn
 
-from spherical.config import SHARED_OPTIONS, Settings, explained
-from spherical.data.projection_settings import ProjectionSettings
+from spherical.config import explained
+from spherical.data.projection_settings import ProjectionSettings, resolved
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
-from spherical.geometry.icosphere import icosphere
-from spherical.geometry.sampling import input_grid
-from spherical.geometry.transforms import require_resolved, resolves
-from spherical.models.classifier import Classifier, ModelConfig
+from spherical.geometry.grids import grid_from_spec
+from spherical.geometry.icosphere import Icosphere, icosphere
+from spherical.geometry.transforms import highest_degree, require_resolved
+from spherical.models import lookup
+from spherical.models.config import FORMAT_VERSION, ModelConfig, upgraded
 from spherical.models.domain import Domain
+from spherical.models.network import Network
 
-FORMAT_VERSION = 1
-_NOT_MODELS = {"__init__", "classifier", "domain", "factory"}
+# For values on a grid, unless the grid holds less or `lmax` asks for more.
+GRID_BAND_LIMIT = 31
 
 
 def make_model(
     name: str,
     *,
     dtype: torch.dtype | None = None,
-    format_version: int = FORMAT_VERSION,
-    checksums: dict[str, str] | None = None,
+    model_file: Path | None = None,
+    mesh: Icosphere | None = None,
     **settings: Any,
-) -> Classifier:
-    """An untrained classifier. ``dim`` and ``lmax`` are ignored by models that do not use them.
+) -> Network:
+    """Make an untrained model.
 
-    A checkpoint's JSON config can be passed whole, which is why ``checksums`` is accepted.
+    ``name`` is one of the library's architectures, or the file ``models/NAME.py`` under the
+    working folder; ``model_file`` is the `Path` of a file anywhere else. The settings are:
+
+    - ``grid``: where the model runs, if its data lies on a grid. Without one, the model takes
+      images, and puts them on the icosphere of ``rank`` (2).
+    - ``band_limit``: the highest degree that is kept of the data. It defaults to 10 for images and
+      to 31 on a grid, or to as much as the grid resolves.
+    - ``projection``: a mapping like that section of params.yaml.
+    - ``channels`` (1), ``vectors`` (pairs of an east and a north channel), ``masked`` (whether
+      values may be missing) and ``rotations`` (``"all"`` or ``"polar"``).
+    - ``classes`` (9) and ``class_names``.
+    - The architecture's own options, as keywords or in the mapping ``options``. ``dim`` and
+      ``lmax`` are ignored by architectures that do not use them.
+
+    A checkpoint's JSON config can be passed whole.
 
     >>> make_model("spectral", rank=2, dim=16, lmax=6, classes=9).parameter_count()
     2057
     """
-    require_known_format(format_version, name)
+    if not isinstance(model_file, Path | None):
+        # JSON cannot make a Path, so no config can have code imported by naming it.
+        raise SphericalError("model_file must be a pathlib.Path")
+    settings.pop("checksums", None)
+    version = settings.pop("format_version", FORMAT_VERSION)
+    settings = upgraded({"name": name, **settings}, version, name)
+    file = model_file or lookup.model_file(name, settings.get("own_model"))
+    build = lookup.builder(file)
+    known = {key: value for key, value in settings.items() if key in ModelConfig.model_fields}
+    loose = {key: value for key, value in settings.items() if key not in known}
+    band_limit = loose.pop("band_limit", None)
+    options = lookup.resolve_options(name, build, loose | settings.get("options", {}))
+    known["own_model"] = not build.__module__.startswith(f"{__package__}.")
     with explained(name):
-        config = ModelConfig(name=name, **settings)
-    mesh = icosphere(config.rank)
-    known = config.model_dump(exclude=set(config.model_extra or {}))
-    if "projection" not in settings:
-        # The default band limit, or as much of it as a coarse mesh holds.
-        bands = range(config.projection.band_limit, -1, -1)
-        highest = next(band for band in bands if resolves(mesh, band))
-        known["projection"] = ProjectionSettings(band_limit=highest)
-    options = resolve_options(name, config.model_extra or {})
-    config = ModelConfig(**known, **options)
-    grid = input_grid(config.rank, config.projection)
-    require_resolved(grid, config.projection.band_limit, "band_limit")
-    model = _assemble(config, Domain(grid, mesh, config.projection.band_limit, config.channels))
+        projection, grid = _placed(known, band_limit, options.get("lmax", 0))
+        if mesh is not None and mesh.spec == grid.spec:
+            grid = mesh
+        known |= {"options": options, "projection": projection, "grid": grid.spec}
+        known["rank"] = grid.spec.get("rank", known.get("rank", 2))
+        if known.get("class_names"):
+            known.setdefault("classes", len(known["class_names"]))
+        if "vectors" in known:
+            known["vectors"] = [list(pair) for pair in known["vectors"]]
+        config = ModelConfig(**known)
+    require_resolved(grid, projection.band_limit, "band_limit")
+    domain = Domain(
+        grid=grid,
+        mesh=icosphere(config.rank) if mesh is None else mesh,
+        band_limit=projection.band_limit,
+        channels=config.width,
+        home=config.home_grid and grid_from_spec(config.home_grid),
+    )
+    model = Network(config, domain, build)
     return model if dtype is None else model.to(dtype)
 
 
-def on_grid(model: Classifier, grid: Grid) -> Classifier:
-    """The same network, with ``grid`` for its input and for every quadrature inside it."""
-    with torch.random.fork_rng(devices=[]):
-        twin = _assemble(model.config, replace(model.domain, grid=grid, quadrature=lambda _: grid))
-    twin.to(model.vertices.dtype).load_state_dict(model.state_dict())
-    return twin.eval()
+def on_grid(model: Network, grid: Grid) -> Network:
+    """The same body, with ``grid`` for its input and for every quadrature inside it."""
+    config = model.config.model_copy(update={"limits_band": False, "vectors": []})
+    return model.rebuilt(config, replace(model.moved_domain(grid), quadrature=lambda _: grid))
 
 
-def resolve_options(name: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Every option of a model's ``build``, checked against its annotations, defaults filled in."""
-    parameters = list(inspect.signature(_builder(name), eval_str=True).parameters.values())[1:]
-    fields: dict[str, Any] = {
-        p.name: (
-            Any if p.annotation is p.empty else p.annotation,
-            ... if p.default is p.empty else p.default,
-        )
-        for p in parameters
-    }
-    unused = set(SHARED_OPTIONS) - set(fields)
-    with explained(name):
-        schema = create_model("Options", __base__=Settings, **fields)
-        return schema(**{key: given[key] for key in given if key not in unused}).model_dump()
-
-
-def require_known_format(version: object, where: str) -> None:
-    if version != FORMAT_VERSION:
+def _placed(
+    settings: dict[str, Any], band_limit: int | None, lmax: int
+) -> tuple[ProjectionSettings, Grid]:
+    """The projection with nothing left open, and the grid that the model runs on."""
+    given, rank = settings.get("projection", {}), settings.get("rank", 2)
+    chosen = given.model_dump() if isinstance(given, ProjectionSettings) else dict(given)
+    if band_limit is not None:
+        chosen["band_limit"] = band_limit
+    projection, grid = ProjectionSettings(**chosen), settings.get("grid")
+    if isinstance(grid, dict):
+        grid = grid_from_spec(grid)
+    if not isinstance(grid, Grid | None):
         raise SphericalError(
-            f"{where} has format version {version!r}, but this release reads version "
-            f"{FORMAT_VERSION}: a newer format needs a newer release"
+            f"grid must be a grid, such as spherical.healpix(32), not {grid!r:.60}"
         )
-
-
-def _assemble(config: ModelConfig, domain: Domain) -> Classifier:
-    return Classifier(config, domain, _builder(config.name)(domain, **(config.model_extra or {})))
-
-
-def _builder(name: str) -> Callable[..., nn.Sequential]:
-    names = sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - _NOT_MODELS)
-    if name not in names:
-        raise SphericalError(
-            f"unknown model {name!r}; spherical/models has {', '.join(names)}. "
-            "For a model of your own, run `python -m spherical` in the project that defines it"
-        )
-    module = import_module(f"spherical.models.{name}")
-    if not hasattr(module, "build"):
-        raise SphericalError(f"spherical/models/{name}.py has no `build` function")
-    return module.build
+    if grid is None or projection.map is None:
+        projection, grid = resolved(projection, rank, grid)
+    elif projection.grid is not None:
+        raise SphericalError("give either grid or the projection's grid, and not both")
+    if "band_limit" not in chosen:
+        wanted = max(GRID_BAND_LIMIT, lmax) if projection.map == "grid" else projection.band_limit
+        projection = projection.model_copy(update={"band_limit": min(wanted, highest_degree(grid))})
+    return projection, grid

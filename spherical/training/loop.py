@@ -1,138 +1,125 @@
 """The one training loop."""
 
-import math
 import time
-from collections.abc import Iterator
-from itertools import islice
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 from tqdm import tqdm
 
-from spherical.analysis.predictions import predict_sources
-from spherical.data.distortion import distort
-from spherical.data.projection import CHUNK_VALUES
-from spherical.data.splits import Split
+from spherical.data.sources import Sources
 from spherical.errors import SphericalError
-from spherical.geometry.rotations import random_rotations
-from spherical.models.classifier import Classifier
-from spherical.training.resources import keep_freed_memory, require_device
+from spherical.models.answers import answers
+from spherical.models.network import Network
+from spherical.training.adamw import AdamW
+from spherical.training.batches import batches
+from spherical.training.head import TrainingHead
+from spherical.training.progress import ProgressFile
 from spherical.training.settings import TrainingSettings
 from spherical.training.soap import Soap
 
+OPTIMISERS: dict[str, type[Soap | AdamW]] = {"soap": Soap, "adamw": AdamW}
 WARM_UP = 0.05
 STATISTICS_BATCHES = 24
 # A mean loss this many times that of guessing counts as divergence.
 DIVERGED = 20
 
-
-def train(
-    model: Classifier,
-    training: Split,
-    validation: Split,
-    settings: TrainingSettings,
-    label: str = "training",
-) -> list[dict[str, float]]:
-    """Fit ``model`` in place, leave it on the CPU, and return one record for each epoch.
-
-    A record's ``seconds`` count from the start of training.
-    """
-    start = time.perf_counter()
-    device = require_device(settings.device)
-    require_flat_sources(model, settings)
-    keep_freed_memory()
-    generator = np.random.default_rng(settings.seed)
-    batch_size = min(settings.batch_size, len(training.labels))
-    steps_per_epoch = len(training.labels) // batch_size
-    steps = settings.epochs * steps_per_epoch
-    head = model.head
-    standardise = nn.BatchNorm1d(
-        head.in_features, affine=False, momentum=None, dtype=head.weight.dtype
-    )
-    model.body.add_module("standardise", standardise)
-    optimiser = Soap(model.to(device).parameters(), settings.weight_decay)
-    history = []
-    with tqdm(total=steps, desc=label, unit="step", disable=None) as progress:
-        for epoch in range(1, settings.epochs + 1):
-            model.train()
-            total_loss = 0.0
-            for signals, labels in _batches(model, training, batch_size, settings, generator):
-                loss = functional.cross_entropy(
-                    model(signals.to(device)),
-                    labels.to(device),
-                    label_smoothing=settings.label_smoothing,
-                )
-                loss.backward()
-                total_loss += loss.item()
-                if not total_loss < DIVERGED * math.log(head.out_features) * steps_per_epoch:
-                    raise _diverged(label, epoch, settings)
-                done = optimiser.steps / steps
-                schedule = min((done + 1 / steps) / WARM_UP, (1 - done) / (1 - WARM_UP), 1)
-                optimiser.step(settings.learning_rate * schedule)
-                progress.update()
-            # Running statistics lag behind the weights, badly so on a small data set.
-            standardise.reset_running_stats()
-            batches = _batches(model, training, batch_size, settings, generator)
-            with torch.no_grad():
-                for signals, _ in islice(batches, STATISTICS_BATCHES):
-                    model(signals.to(device))
-            correct = predict_sources(model.eval(), validation.sources) == validation.labels
-            record = {"loss": total_loss / steps_per_epoch, "validation_acc": float(correct.mean())}
-            seconds = round(time.perf_counter() - start, 1)
-            history.append({"epoch": epoch, **record, "seconds": seconds})
-            progress.set_postfix(record)
-    delattr(model.body, "standardise")
-    _fold_into(head, standardise)
-    if not all(parameter.isfinite().all() for parameter in model.cpu().parameters()):
-        raise _diverged(label, settings.epochs, settings)
-    return history
+Examples = tuple[Sources, np.ndarray]
 
 
-def require_flat_sources(model: Classifier, settings: TrainingSettings) -> None:
-    projection = model.config.projection
-    if settings.distortion and (
-        projection.sampling != "point" or projection.map == "equirectangular"
-    ):
-        raise SphericalError("distortion needs flat images, and the projection's sampling: point")
+class Training:
+    """Changes ``model`` in place. Whenever `run` ends, it holds the last finished epoch."""
 
+    def __init__(
+        self, model: Network, examples: Examples, settings: TrainingSettings, label: str
+    ) -> None:
+        self.model, self.examples, self.settings, self.label = model, examples, settings, label
+        self.steps_per_epoch = len(examples[0]) // settings.batch_size
+        self.head = TrainingHead(model.head)
+        if not model.head_is_untrained:
+            self.head.unfold(self._features())
+        parameters = [*model.body.parameters(), *self.head.parameters()]
+        self.optimiser = OPTIMISERS[settings.optimiser](parameters, settings.weight_decay)
+        self.generator = np.random.default_rng(settings.seed)
+        self.history: list[dict[str, float]] = []
 
-def _batches(
-    model: Classifier,
-    split: Split,
-    batch_size: int,
-    settings: TrainingSettings,
-    generator: np.random.Generator,
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """One shuffled epoch of whole batches, sampled many batches at a time."""
-    order = generator.permutation(len(split.labels))
-    order = order[: len(order) // batch_size * batch_size]
-    step = batch_size * max(1, CHUNK_VALUES // (batch_size * len(model.vertices)))
-    for start in range(0, len(order), step):
-        chosen = order[start : start + step]
-        rotations = random_rotations(len(chosen), generator) if settings.rotate else None
-        sources = torch.from_numpy(split.sources[chosen])
-        if settings.distortion:
-            sources = distort(sources, settings.distortion, generator)
-        signals = model.projection.sample(sources, rotations)
-        labels = torch.from_numpy(split.labels[chosen])
-        yield from zip(signals.split(batch_size), labels.split(batch_size), strict=True)
+    def run(self, validation: Examples | None, file: ProgressFile | None) -> list[dict[str, float]]:
+        model, epochs, steps = self.model, self.settings.epochs, self.steps_per_epoch
+        if file and (state := file.read(model.vertices.device)):
+            self._restore(state)
+        start = time.perf_counter() - (self.history[-1]["seconds"] if self.history else 0)
+        whole, done = deepcopy(model.state_dict()), len(self.history)
+        bar = tqdm(
+            total=epochs * steps, initial=done * steps, desc=self.label, unit="step", disable=None
+        )
+        try:
+            for epoch in range(done + 1, epochs + 1):
+                record = {"loss": self._epoch(epoch, bar)}
+                if validation:
+                    score = model.task.scored(validation[1], answers(model, validation[0]))
+                    record[f"validation_{model.task.score}"] = score
+                bar.set_postfix(record)
+                seconds = round(time.perf_counter() - start, 1)
+                self.history.append({"epoch": epoch, **record, "seconds": seconds})
+                whole = deepcopy(model.state_dict())
+                if file:
+                    file.write(self._state())
+        finally:
+            bar.close()
+            model.load_state_dict(whole)
+            model.zero_grad()
+        if file:
+            file.path.unlink()
+        return self.history
 
+    def _epoch(self, epoch: int, bar: tqdm) -> float:
+        model, settings, task = self.model, self.settings, self.model.task
+        steps, total = settings.epochs * self.steps_per_epoch, 0.0
+        model.train().zero_grad()
+        stream = batches(model, *self.examples, settings, self.generator)
+        for step, (field, targets) in enumerate(stream, (epoch - 1) * self.steps_per_epoch):
+            loss = task.loss(self.head(model.body(field)), targets, settings.label_smoothing)
+            loss.backward()
+            total += loss.item()
+            if not total < DIVERGED * task.guessing_loss * self.steps_per_epoch:
+                raise self._diverged(epoch)
+            schedule = min((step + 1) / steps / WARM_UP, (1 - step / steps) / (1 - WARM_UP), 1)
+            self.optimiser.step(settings.learning_rate * schedule)
+            bar.update()
+        self.head.fold_into(model.head, self._features())
+        if not all(parameter.isfinite().all() for parameter in model.parameters()):
+            raise self._diverged(epoch)
+        return total / self.steps_per_epoch
 
-@torch.no_grad()
-def _fold_into(head: nn.Linear, standardise: nn.BatchNorm1d) -> None:
-    """Move the features' statistics into the head, so that parameters are all there is to save."""
-    assert standardise.running_mean is not None and standardise.running_var is not None
-    # What all classes share is invisible to the loss, so it drifts; left in, it costs precision.
-    for parameter in head.parameters():
-        parameter.sub_(parameter.mean(dim=0))
-    head.weight.div_((standardise.running_var + standardise.eps).sqrt())
-    head.bias.sub_(head.weight @ standardise.running_mean)
+    @torch.no_grad()
+    def _features(self) -> Tensor:
+        """Of the same inputs every time, so that weights which stay put give the same model."""
+        generator = np.random.default_rng([self.settings.seed, 1])
+        sample = batches(self.model, *self.examples, self.settings, generator, STATISTICS_BATCHES)
+        return torch.cat([self.model.eval().body(field) for field, _ in sample])
 
+    def _state(self) -> dict[str, Any]:
+        return {
+            "model": self.model.state_dict(),
+            "head": self.head.state_dict(),
+            "optimiser": self.optimiser.state_dict(),
+            "generator": self.generator.bit_generator.state,
+            "torch_generator": torch.get_rng_state(),
+            "history": self.history,
+        }
 
-def _diverged(label: str, epoch: int, settings: TrainingSettings) -> SphericalError:
-    return SphericalError(
-        f"{label}: the loss diverged in epoch {epoch}; "
-        f"lower learning_rate (now {settings.learning_rate:g})"
-    )
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["model"])
+        self.head.load_state_dict(state["head"])
+        self.optimiser.load_state_dict(state["optimiser"])
+        self.generator.bit_generator.state = state["generator"]
+        torch.set_rng_state(state["torch_generator"].cpu())
+        self.history = state["history"]
+
+    def _diverged(self, epoch: int) -> SphericalError:
+        return SphericalError(
+            f"{self.label}: the loss diverged in epoch {epoch}; "
+            f"lower learning_rate (now {self.settings.learning_rate:g})"
+        )

@@ -1,11 +1,16 @@
 """The `training` section of the params."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from spherical.config import Settings
 
 
 class TrainingSettings(Settings):
+    """params.yaml explains each key."""
+
+    optimiser: Literal["soap", "adamw"] = "soap"
     epochs: int = Field(7, ge=1, le=100_000)
     batch_size: int = Field(128, ge=2, le=2**20)
     learning_rate: float = Field(0.05, gt=0)

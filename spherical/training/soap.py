@@ -1,9 +1,11 @@
-"""SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbasis of the gradients' covariance.
+"""A variant of SOAP (Vyas et al., arXiv:2409.11321): Adam in the eigenbasis of the gradients'
+covariance. It updates that basis before a step, where the original does so after it.
 
 Tiny networks are badly conditioned, and their matrices are small enough that this is cheap.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -40,9 +42,20 @@ class Soap:
                 direction = state.direction(gradient).view(parameter.shape)
                 parameter.sub_(direction, alpha=learning_rate * unbiased)
 
+    def state_dict(self) -> dict[str, Any]:
+        states = [{key: getattr(state, key) for key in _State.KEPT} for state in self.states]
+        return {"steps": self.steps, "states": states}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.steps = saved["steps"]
+        for state, values in zip(self.states, saved["states"], strict=True):
+            vars(state).update(values)
+
 
 class _State:
     """One parameter, seen as a matrix whose columns are its last axis."""
+
+    KEPT = ("mean", "square", "covariances", "bases")
 
     def __init__(self, parameter: nn.Parameter) -> None:
         self.parameter = parameter

@@ -6,10 +6,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from spherical.analysis.accuracy import accuracy_summary, confusion_matrix, wilson_interval
 from torch import nn
 
 import spherical
-from spherical.analysis.accuracy import accuracy_summary, confusion_matrix, wilson_interval
 from spherical.analysis.aliasing import aliasing_error, signal_aliasing
 from spherical.analysis.audit import audit
 from spherical.analysis.equivariance import equivariance_error

@@ -7,6 +7,7 @@ from scipy.ndimage import map_coordinates
 
 from spherical import SphericalError
 from spherical.data.distortion import distort
+from spherical.data.inputs import InputSpec
 from spherical.data.projection import Projection
 from spherical.data.projection_settings import ProjectionSettings
 from spherical.geometry.harmonics import harmonics
@@ -19,8 +20,11 @@ MESH = icosphere(2)
 
 
 def project(images, rotations=None, grid=MESH, **settings):
-    projection = Projection(ProjectionSettings(**settings), grid, torch.float64)
-    return projection.sample(projection.encode(images), rotations).numpy()
+    axes = 2 if settings.get("map") == "grid" else 3
+    channels = (*np.shape(images), 1, 1)[axes]
+    spec = InputSpec(projection=ProjectionSettings(**settings), channels=channels)
+    projection = Projection(spec, torch.float64, grid)
+    return projection.signals(projection.encode(images)[:], rotations).numpy()
 
 
 def plane_position(points, kind, edge):
@@ -88,7 +92,8 @@ def test_blank_and_empty_inputs():
     ("images", "rotations", "message"),
     [
         (np.zeros((28, 28)), None, "shape"),
-        (np.zeros((1, 28, 28), np.int64), None, "uint8"),
+        (np.zeros((1, 28, 28), complex), None, "real numbers"),
+        (np.full((1, 28, 28), np.inf), None, "infinite"),
         (np.full((1, 28, 28), np.nan), None, "NaN"),
         (np.zeros((1, 28, 28)), np.ones((1, 3, 3)), "orthogonal"),
         (np.zeros((1, 28, 28)), random_rotations(2, 0), r"\(1, 3, 3\)"),

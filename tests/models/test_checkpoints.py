@@ -58,7 +58,9 @@ def test_gradients_are_finite_on_a_blank_image_and_at_the_poles(name):
     model = spherical.load(FIXTURES / f"{name}.pt")
     poles = (model.vertices[:, 2].abs() == 1).float()
     assert poles.sum() == 2
-    signals = torch.stack([0 * poles, poles, 0 * poles + model.config.input_mean]).requires_grad_()
+    signals = torch.stack(
+        [0 * poles, poles, 0 * poles + model.config.input_mean[0]]
+    ).requires_grad_()
     gradients = torch.autograd.grad(model(signals).square().sum(), [signals, *model.parameters()])
     assert all(gradient.isfinite().all() for gradient in gradients)
     assert model(signals[:0]).shape == (0, 9)
@@ -90,7 +92,7 @@ def test_a_config_saved_again_by_an_editor_still_loads(path):
             "another checkpoint",
         ),
         (lambda p: edit_config(p, lmax=5), "spectral.json was altered"),
-        (lambda p: edit_config(p, format_version=2), "format version 2"),
+        (lambda p: edit_config(p, format_version=3), "format version 3"),
         (lambda p: p.with_suffix(".json").unlink(), "no config spectral.json .* model card's"),
         (lambda p: p.with_suffix(".json").write_text("{"), "not valid JSON"),
         (lambda p: p.with_suffix(".json").write_text("[]"), "not a config of ours"),
@@ -138,5 +140,5 @@ def test_onnx_agrees_with_torch_on_digits(name, digits, tmp_path):
     (logits,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
         None, {"signals": signals.numpy()}
     )
-    np.testing.assert_allclose(logits, model.logits(signals), atol=1e-3)
+    np.testing.assert_allclose(logits, model(signals).detach(), atol=1e-3)
     assert spherical.__path__[0].encode() not in (tmp_path / "model.onnx").read_bytes()
