@@ -1,0 +1,50 @@
+"""Bare NumPy arrays, on a grid that the user gives."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from spherical.data.fields.file import FieldFile, chosen, exact_float, settled
+from spherical.errors import SphericalError
+from spherical.geometry.grid import Grid
+
+
+class Npy(FieldFile):
+    """``([n,] points[, channels])``. Latitudes and longitudes may each have an axis."""
+
+    def __init__(self, path: Path, variables: Sequence[str] | None, grid: Grid | None) -> None:
+        self.path = path
+        array = self._mapped()
+        self.grid = settled(None, grid, max(array.shape, default=1) if grid is None else len(grid))
+        self._layout = layout(array.shape, self.grid)
+        count, _, channels = self._layout
+        fields = [*map(str, range(channels))]
+        self.names = chosen(variables, fields)
+        self.unused = [name for name in fields if name not in self.names]
+        self.units = [""] * len(self.names)
+        self.axes = {"row": count}
+        self.dtype = exact_float({"the array": array.dtype})
+
+    def _mapped(self) -> np.ndarray:
+        return np.lib.format.open_memmap(self.path, mode="r")
+
+    def _channels(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        array = self._mapped()
+        block = (array[rows] if self._layout[0] > 1 else array).reshape(-1, *self._layout[1:])
+        for name in self.names:
+            yield block[..., int(name)]
+
+
+def layout(shape: tuple[int, ...], grid: Grid) -> tuple[int, int, int]:
+    """``(n, points, channels)`` for an array of this shape."""
+    forms = [(len(grid),)]
+    if "latitudes" in (recipe := grid.recipe or {}):
+        forms.append((len(recipe["latitudes"]), len(recipe["longitudes"])))
+    for form in forms:
+        for start in 1, 0:
+            end = start + len(form)
+            if shape[start:end] == form and len(shape) <= end + 1:
+                return shape[0] if start else 1, len(grid), shape[end] if shape[end:] else 1
+    wanted = " or ".join(f"([n,] {', '.join(map(str, form))}[, channels])" for form in forms)
+    raise SphericalError(f"the array's shape is {shape}, but the {grid} needs {wanted}")
