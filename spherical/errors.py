@@ -10,6 +10,15 @@ class SphericalError(ValueError):
 
 
 @contextmanager
+def naming(where: object) -> Iterator[None]:
+    """Say in any message of the block which file or setting it is about."""
+    try:
+        yield
+    except SphericalError as error:
+        raise SphericalError(error if str(error).startswith(str(where)) else f"{where}: {error}") from None
+
+
+@contextmanager
 def exit_on_error() -> Iterator[None]:
     """End the process with a short message when the fault is not in the code."""
     try:

@@ -52,13 +52,17 @@ def read_json(path: Path) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
+    return parse_yaml(path.read_bytes(), str(path))
+
+
+def parse_yaml(text: str | bytes, where: str) -> Any:
     """YAML 1.2, as DVC reads it; PyYAML would take ``1e-3`` for a string."""
     from ruamel.yaml import YAML, YAMLError
 
     try:
-        return YAML(typ="safe", pure=True).load(path.read_bytes())
+        return YAML(typ="safe", pure=True).load(text)
     except YAMLError as error:
-        raise SphericalError(f"{path} is not valid YAML: {error}") from None
+        raise SphericalError(f"{where} is not valid YAML: {error}") from None
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:

@@ -7,25 +7,34 @@ from typing import Annotated
 from typer import Argument, Option
 
 from spherical.cli.output import Json, show
+from spherical.cli.reading import GridSpec, Sphere, Variables, reading
 from spherical.errors import SphericalError
 
 Checkpoint = Annotated[
     str, Argument(help="A .pt file, or hf://buckets/NS/NAME/PREFIX/latest/M.pt.")
 ]
+ModelFile = Annotated[
+    Path | None, Option(help="The Python file that defines the model, if it is not in models/.")
+]
 
 
 def predict(
     checkpoint: Checkpoint,
-    images: Annotated[list[Path], Argument(help="Image files, or .npy arrays.")],
+    files: Annotated[list[Path], Argument(help="Images, arrays, or files on the sphere.")],
     rotate: Annotated[bool, Option("--rotate", help="Also answer under random rotations.")] = False,
     seed: Annotated[int, Option(min=0, help="Of those rotations.")] = 0,
+    variables: Variables = None,
+    sphere: Sphere = None,
+    grid: GridSpec = None,
+    model_file: ModelFile = None,
     as_json: Json = False,
 ) -> None:
-    """Print each image's class and its probability."""
+    """Print each input's class and its probability."""
     from spherical.inference import predict_files
     from spherical.loading import load
 
-    answers, problems = predict_files(load(checkpoint), images, rotate, seed)
+    model, settings = load(checkpoint, model_file), reading(variables, sphere, grid)
+    answers, problems = predict_files(model, files, rotate, seed, **settings)
     show(answers, as_json)
     if problems:
         sys.exit("\n".join(f"error: {problem}" for problem in problems))
@@ -33,47 +42,66 @@ def predict(
 
 def evaluate(
     checkpoints: Annotated[list[str], Argument(help=".pt files, or hf://buckets/... URIs.")],
-    data: Annotated[str, Option(help="As data.path; it needs a test set.")] = "data/mnist",
+    data: Annotated[
+        str, Option(help="As data.path. Its test set is used, or all of it if it has none.")
+    ] = "data/mnist",
+    labels: Annotated[str | None, Option(help="A variable or a CSV table, as data.labels.")] = None,
+    label_column: Annotated[str | None, Option(help="That table's column.")] = None,
     sets: Annotated[int, Option(min=1, max=100, help="Rotated sets, seeded 1, 2, …")] = 3,
+    variables: Variables = None,
+    sphere: Sphere = None,
+    grid: GridSpec = None,
+    model_file: ModelFile = None,
     as_json: Json = False,
 ) -> None:
-    """Measure test accuracy, upright and rotated, with 95% intervals."""
-    from spherical.analysis.evaluation import evaluate as measure
+    """Measure accuracy, upright and rotated, with 95% intervals."""
+    from spherical.inference import evaluate_files
     from spherical.loading import load
-    from spherical.training.resources import keep_freed_memory
 
-    keep_freed_memory()
-    models, seeds = {path: load(path) for path in checkpoints}, [*range(1, sets + 1)]
-    rows = [{"checkpoint": path, **measure(model, data, seeds)} for path, model in models.items()]
+    models = {path: load(path, model_file) for path in checkpoints}
+    settings = reading(variables, sphere, grid, labels=labels, label_column=label_column)
+    rows = [
+        {"checkpoint": path, **evaluate_files(model, data, range(1, sets + 1), **settings)}
+        for path, model in models.items()
+    ]
     keys = [f"{kind}_{end}" for kind in ("canonical", "rotated") for end in ("acc", "low", "high")]
-    brief = [{key: row[key] for key in ["checkpoint", "params", *keys]} for row in rows]
-    show(brief, as_json, rows)
+    keys = ["checkpoint", "params", "images", *keys, "baseline_acc"]
+    show([{key: row[key] for key in keys} for row in rows], as_json, rows)
+    for row in rows:
+        for label, count in row["left_out"].items():
+            note = f"{row['checkpoint']} has no class {label!r}; {count} inputs were left out"
+            print(f"note: {note}", file=sys.stderr)
 
 
 def audit(
     checkpoint: Checkpoint,
-    images: Annotated[list[Path] | None, Argument(help="Default: random signals.")] = None,
+    files: Annotated[list[Path] | None, Argument(help="Default: random signals.")] = None,
+    variables: Variables = None,
+    sphere: Sphere = None,
+    grid: GridSpec = None,
+    model_file: ModelFile = None,
     as_json: Json = False,
 ) -> None:
     """Measure equivariance and aliasing error, layer by layer."""
     from spherical.analysis.audit import audit as measure
-    from spherical.inference import read_source
+    from spherical.data.sources import Sources
+    from spherical.inference import read_sources
     from spherical.loading import load
 
-    model = load(checkpoint)
-    sources = None
-    if images:
-        import torch
-
-        sources = torch.cat([read_source(model, path) for path in images])
-    result = measure(model, sources)
+    model, settings = load(checkpoint, model_file), reading(variables, sphere, grid)
+    parts = [read_sources(model, path, **settings) for path in files or []]
+    result = measure(model, Sources.joined(parts) if parts else None)
     show([{"layer": name, **row} for name, row in result["layers"].items()], as_json, result)
 
 
 def export(
     checkpoint: Checkpoint,
     output: Annotated[Path | None, Argument(help="Default: NAME.onnx, here.")] = None,
+    projection: Annotated[
+        bool, Option("--projection", help="Put the projection in the graph, so it takes images.")
+    ] = False,
     force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
+    model_file: ModelFile = None,
     as_json: Json = False,
 ) -> None:
     """Write an ONNX model with a free batch size, checked in ONNX Runtime."""
@@ -83,5 +111,6 @@ def export(
     output = output or Path(f"{Path(checkpoint).stem}.onnx")
     if output.exists() and not force:
         raise SphericalError(f"{output} exists; pass --force to replace it")
-    row = {"file": str(output), "relative_error": export_onnx(load(checkpoint), output)}
+    error = export_onnx(load(checkpoint, model_file), output, projection)
+    row = {"file": str(output), "relative_error": error}
     show([row], as_json, row)

@@ -10,6 +10,7 @@ import torch
 from numpy.lib import format as npy
 from torch import Tensor
 
+from spherical.errors import SphericalError
 from spherical.files import replacing
 
 
@@ -40,6 +41,13 @@ class Sources:
             npy.write_array_header_1_0(file, header)
             file.writelines(np.ascontiguousarray(part).data for part in parts)
         return cls(into, np.arange(count))
+
+    @classmethod
+    def joined(cls, parts: list["Sources"]) -> "Sources":
+        arrays = [part[:].numpy() for part in parts]
+        if len(shapes := {array.shape[1:] for array in arrays}) > 1:
+            raise SphericalError(f"images that are sampled at points need one shape, not {shapes}")
+        return cls.collect(arrays, sum(map(len, arrays)), None)
 
     def __len__(self) -> int:
         return len(self.rows)
