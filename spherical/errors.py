@@ -15,7 +15,9 @@ def naming(where: object) -> Iterator[None]:
     try:
         yield
     except SphericalError as error:
-        raise SphericalError(error if str(error).startswith(str(where)) else f"{where}: {error}") from None
+        raise SphericalError(
+            error if str(error).startswith(str(where)) else f"{where}: {error}"
+        ) from None
 
 
 @contextmanager

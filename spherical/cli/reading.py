@@ -14,7 +14,9 @@ GridSpec = Annotated[
 ]
 
 
-def reading(variables: str | None, sphere: str | None, grid: str | None, **more: Any) -> dict[str, Any]:
+def reading(
+    variables: str | None, sphere: str | None, grid: str | None, **more: Any
+) -> dict[str, Any]:
     """The options that were given, as the keys of `data` in params.yaml."""
     from spherical.files import parse_yaml
 
