@@ -3,6 +3,7 @@ import os
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import re
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,8 @@ def hub(tmp_path, monkeypatch):
         for key, value in server.environment().items():
             monkeypatch.setenv(key, value)
         yield server
+
+
+def python_blocks(page):
+    """The code of a page in docs/."""
+    return re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text("utf-8"), re.S)

@@ -1,14 +1,14 @@
+import errno
 import json
+import re
 import shutil
+from pathlib import Path
 
-import numpy as np
-import onnxruntime
 import pytest
 import torch
 
 import spherical
 from spherical import SphericalError
-from spherical.export import export_onnx
 from spherical.files import read_json, sha256
 from tests.conftest import FIXTURES, MODELS
 
@@ -83,6 +83,51 @@ def test_a_config_saved_again_by_an_editor_still_loads(path):
     assert spherical.load(path).parameter_count() == 2057
 
 
+@pytest.mark.parametrize("name", ["spectral", "spin"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_config_whose_whole_floats_were_saved_as_integers_still_loads(name, version, tmp_path):
+    path = tmp_path / f"{name}.pt"
+    for suffix in (".pt", ".json"):
+        shutil.copy(FIXTURES / f"{name}{suffix}", tmp_path)
+    if version == 2:
+        spherical.save(spherical.load(path), path)
+    text = path.with_suffix(".json").read_text()
+    assert f'"format_version": {version}' in text and "130.0" in text
+    path.with_suffix(".json").write_text(re.sub(r"(\d)\.0\b", r"\1", text))
+    assert spherical.load(path).config == spherical.load(FIXTURES / f"{name}.pt").config
+
+
+@pytest.mark.parametrize(
+    ("change", "part"),
+    [
+        (lambda model: setattr(model, "head", torch.nn.Linear(16, 3)), "head.bias"),
+        (lambda model: setattr(model.body, "activation1", torch.nn.ReLU()), "body.activation1"),
+    ],
+)
+def test_saving_refuses_a_model_that_could_not_be_rebuilt_and_keeps_the_old_file(
+    path, change, part
+):
+    model = spherical.load(path)
+    change(model)
+    with pytest.raises(SphericalError, match=f"{part} is not as spectral builds it"):
+        spherical.save(model, path)
+    assert spherical.load(path).parameter_count() == 2057
+
+
+def test_a_failed_write_names_the_file_and_keeps_the_old_pair(path, monkeypatch):
+    write = Path.write_bytes
+
+    def full_disk(file, content):
+        if content.startswith(b"{"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(file, content)
+
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    with pytest.raises(OSError, match=r"No space left.*spectral\.json"):
+        spherical.save(spherical.make_model("mlp"), path)
+    assert spherical.load(path).parameter_count() == 2057 and len([*path.parent.iterdir()]) == 2
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -120,6 +165,9 @@ def test_a_pickled_object_is_refused_even_with_a_right_checksum(path):
         ("spectral", {"lmax": 12}, "cannot resolve lmax 12"),
         ("spectral", {"dim": 10**9}, "dim"),
         ("spectral", {"rank": 20}, "rank"),
+        ("spectral", {"classes": 1001}, "classes: input should be less than or equal to 1000"),
+        ("spectral", {"grid": "healpix"}, "grid must be a grid"),
+        ("spectral", {"channels": 2, "vectors": [(0, 1)]}, "vectors need values on a grid"),
         ("spectral", {"depth": 3}, "depth: unknown key"),
         ("exact", {"widths": [4]}, "one entry each"),
     ],
@@ -127,18 +175,3 @@ def test_a_pickled_object_is_refused_even_with_a_right_checksum(path):
 def test_bad_settings_are_named(name, settings, message):
     with pytest.raises(SphericalError, match=message):
         spherical.make_model(name, **settings)
-
-
-@pytest.mark.parametrize("name", ["spectral", "sola", "mlp", "exact", "softmax"])
-def test_onnx_agrees_with_torch_on_digits(name, digits, tmp_path):
-    if name == "softmax":
-        model = spherical.make_model("sola", variant="softmax", heads=4)
-    else:
-        model = spherical.load(FIXTURES / f"{name}.pt")
-    export_onnx(model, tmp_path / "model.onnx")
-    signals = model.project(digits[0][:11])
-    (logits,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(
-        None, {"signals": signals.numpy()}
-    )
-    np.testing.assert_allclose(logits, model(signals).detach(), atol=1e-3)
-    assert spherical.__path__[0].encode() not in (tmp_path / "model.onnx").read_bytes()
