@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from spherical.errors import SphericalError
+from spherical.geometry.angles import direction
 from spherical.geometry.grid import Grid
 from spherical.geometry.healpix import healpix
 from spherical.geometry.latlon import latlon
@@ -106,15 +107,15 @@ def dated(variable: xr.Variable) -> xr.Variable:
 
 
 def _coordinates(dataset: xr.Dataset, kind: str) -> list[str]:
-    names, directions = SIGNS[kind]
+    names, bearings = SIGNS[kind]
     found = []
     for name, variable in dataset.variables.items():
         units = str(variable.attrs.get("units", "")).lower()
-        direction = units.removeprefix("degree").removeprefix("s").strip("_ ")
+        bearing = units.removeprefix("degree").removeprefix("s").strip("_ ")
         if variable.ndim in (1, 2) and (
             str(name).lower() in names
             or variable.attrs.get("standard_name") == kind
-            or (units.startswith("degree") and direction in directions)
+            or (units.startswith("degree") and bearing in bearings)
         ):
             found.append(str(name))
     return found
@@ -130,12 +131,7 @@ def _degrees(coordinate: xr.Variable) -> np.ndarray:
 def _grid(latitude_bytes: bytes, longitude_bytes: bytes, rows: bool) -> Grid:
     """Takes bytes, so that the files of one data set share one grid."""
     latitudes, longitudes = np.frombuffer(latitude_bytes), np.frombuffer(longitude_bytes)
-    if rows:
-        return latlon(latitudes, longitudes)
-    up, around = np.radians(latitudes), np.radians(longitudes)
-    return points(
-        np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1)
-    )
+    return latlon(latitudes, longitudes) if rows else points(direction(latitudes, longitudes))
 
 
 def _healpix(mapping: dict, cells: int) -> Grid | None:

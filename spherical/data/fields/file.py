@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from spherical.data.values import as_values
-from spherical.errors import SphericalError
+from spherical.errors import SphericalError, naming
 from spherical.geometry.grid import Grid
 
 
@@ -68,16 +68,15 @@ class FieldFile(ABC):
 def reading(path: Path, extra: str = "") -> Iterator[None]:
     """Put the file's name on whatever goes wrong with it."""
     try:
-        yield
-    except SphericalError as error:
-        raise SphericalError(f"{path}: {error}") from None
+        with naming(path):
+            yield
+    except (SphericalError, MemoryError):
+        raise
     except ModuleNotFoundError as error:
         raise SphericalError(
             f"reading {path} needs {error.name}; in the project's clone, "
             f'run: pip install ".[{extra}]"'
         ) from None
-    except MemoryError:
-        raise
     except Exception as error:
         # The libraries raise a dozen types for a damaged file.
         raise SphericalError(f"{path} cannot be read, and may be damaged: {error}") from error
