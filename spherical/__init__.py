@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from spherical import layers as layers
     from spherical.analysis.aliasing import aliasing_error as aliasing_error
     from spherical.analysis.audit import audit as audit
+    from spherical.analysis.equivariance import assert_equivariant as assert_equivariant
     from spherical.analysis.equivariance import equivariance_error as equivariance_error
     from spherical.analysis.evaluation import evaluate as evaluate
     from spherical.checkpoints import save as save
@@ -31,6 +32,7 @@ _HOMES = {
     "Network": "models.network",
     "SphericalError": "errors",
     "aliasing_error": "analysis.aliasing",
+    "assert_equivariant": "analysis.equivariance",
     "audit": "analysis.audit",
     "equivariance_error": "analysis.equivariance",
     "evaluate": "analysis.evaluation",

@@ -18,11 +18,16 @@ from spherical.analysis.probing import (
 )
 from spherical.geometry.frames import Frame
 from spherical.geometry.grid import Grid
-from spherical.geometry.quadrature import quadrature
+from spherical.geometry.healpix import healpix
+from spherical.geometry.quadrature import LEBEDEV_DEGREES, quadrature
 from spherical.geometry.transforms import require_resolved
 
 # Differences below this are float32 rounding.
 ROUNDING = 1e-5
+# The two grids that stand in for the sphere have at least so many times a layer's own points.
+REFINEMENTS = (4, 8)
+# The first of them is exact to this degree at the least.
+LOWEST_DEGREE = 59
 
 
 class Aliasing(NamedTuple):
@@ -35,6 +40,7 @@ class Aliasing(NamedTuple):
 
     @property
     def converged(self) -> bool:
+        """Whether the reference is settled well enough for ``error`` to be trusted."""
         return self.uncertainty <= max(min(self.error / 4, 0.05), ROUNDING)
 
 
@@ -60,6 +66,9 @@ def aliasing_error(
 
     The layer maps scalar fields to scalar fields. The finer copies get its state dict.
 
+    Returns:
+        The layer's ``error``, its ``truncation``, and the ``uncertainty`` of the reference.
+
     >>> coarse = aliasing_error(lambda grid: torch.square, quadrature(8))
     >>> exact = aliasing_error(lambda grid: torch.square, quadrature(12))
     >>> coarse.error > 0.1, exact.error < 1e-12
@@ -77,24 +86,32 @@ def aliasing_error(
         field = call(layer, to_field(inputs, points), batch_first)
         return field.transpose(0, 1) if batch_first else field
 
-    grids = [grid, *fine_grids(grid, max(band_limit, out_band))]
-    return compare_fields([run(points) for points in grids], grids, out_band, band_limit)
+    outputs = []
+    band = max(band_limit, out_band)
+    for points in [grid, *(fine_grid(grid, band, refinement) for refinement in REFINEMENTS)]:
+        field = run(points)
+        outputs.append(to_coefficients(field, points, out_band, band_limit))
+    own, fine, finest = outputs
+    lost = relative_error(*kept_and_whole(finest, field, points))
+    return Aliasing(relative_error(own, finest), lost, relative_error(fine, finest))
 
 
-def fine_grids(grid: Grid, band_limit: int) -> list[Grid]:
-    """Two quadratures, with at least four and eight times as many points as ``grid``."""
-    degree = max(59, 5 * band_limit, math.ceil(math.sqrt(12 * len(grid))))
-    return [quadrature(degree), quadrature(math.floor(degree * math.sqrt(2)))]
+def fine_grid(grid: Grid, band: int, refinement: int) -> Grid:
+    """A grid with at least ``refinement`` times the points of ``grid``, evenly spread."""
+    degree = fine_degree(max(5 * band, math.ceil(math.sqrt(12 * len(grid)))), refinement)
+    if degree <= LEBEDEV_DEGREES[-1]:
+        return quadrature(degree)
+    # As many points as a Lebedev grid would have. A Gauss grid crowds them at its poles, where
+    # a neighbourhood would hold thousands.
+    return healpix(math.ceil(degree / 6), order="ring")
 
 
-def compare_fields(fields: list[Tensor], grids: list[Grid], out_band: int, fitted: int) -> Aliasing:
-    """For a layer's output on its own grid and on the two `fine_grids`."""
-    outputs = [to_coefficients(f, g, out_band, fitted) for f, g in zip(fields, grids, strict=True)]
-    root = torch.tensor(grids[-1].weights).sqrt()[:, None]
-    kept = to_field(outputs[-1], grids[-1])
-    return compare(outputs, relative_error(root * kept.flatten(1), root * fields[-1].flatten(1)))
+def fine_degree(first: int, refinement: int) -> int:
+    """The degree of a reference, given that of the first."""
+    return math.floor(max(LOWEST_DEGREE, first) * math.sqrt(refinement / REFINEMENTS[0]))
 
 
-def compare(outputs: list[Tensor], truncation: float = 0.0) -> Aliasing:
-    coarse, fine, finest = outputs
-    return Aliasing(relative_error(coarse, finest), truncation, relative_error(fine, finest))
+def kept_and_whole(kept: Tensor, field: Tensor, grid: Grid) -> tuple[Tensor, Tensor]:
+    """The field of the coefficients ``kept``, and ``field``, weighted so that norms go by area."""
+    root = torch.tensor(grid.weights).sqrt()[:, None]
+    return to_field(kept, grid).flatten(1).mul_(root), root * field.flatten(1)

@@ -1,104 +1,106 @@
-"""Where in a classifier equivariance is lost, and how much each layer aliases."""
+"""Where in a network equivariance is lost, and how much each layer aliases."""
 
+from collections.abc import Iterator
 from copy import deepcopy
-from itertools import pairwise
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from spherical.analysis.aliasing import Aliasing, compare, compare_fields, fine_grids
-from spherical.analysis.equivariance import TRIALS, Features, errors_by_output
+from spherical.analysis.cost import Cost, table_bytes, transform_passes
+from spherical.analysis.equivariance import FAMILIES, TRIALS, Features, errors_by_output
 from spherical.analysis.probing import (
-    call,
     random_coefficients,
     relative_error,
     to_coefficients,
-    to_field,
 )
-from spherical.analysis.tracing import centred, source_coefficients, trace
-from spherical.geometry.rotations import random_rotations
-from spherical.models.classifier import Classifier
-from spherical.models.factory import on_grid
+from spherical.analysis.tracing import (
+    centred,
+    first_sources,
+    input_signs,
+    source_coefficients,
+    trace,
+)
+from spherical.analysis.twins import layer_aliasing
+from spherical.data.sources import Sources
+from spherical.geometry.icosphere import Icosphere
+from spherical.models.answers import source_outputs
+from spherical.models.network import Network
 
-# Fine grids are costly, so aliasing is measured on this many of the inputs.
+MOST_TRIALS, FEWEST_TRIALS = 1000, 4
+# Fine grids are costly, so aliasing is measured on at most this many of the inputs.
 ALIASING_INPUTS = 6
+# What a trial and an input for aliasing cost, in passes with every layer analysed.
+TRIAL_PASSES, ALIASING_PASSES = 8, 40
 
 
-def audit(model: Classifier, sources: Tensor | None = None) -> dict[str, Any]:
-    """Errors for each layer and the logits, on encoded images or else on random signals.
+def audit(model: Network, inputs: Any = None) -> dict[str, Any]:
+    """Measure, layer by layer, how far a model is from commuting with rotations, and its aliasing.
 
-    Equivariance errors accumulate from the input on. Aliasing is each layer's own, given the
-    band-limited part of its real input; for the logits it is the whole network's.
+    A large model gets fewer trials, and coarser references where fine ones would not fit in
+    memory. The model is left as it was.
+
+    Args:
+        model: Any model, trained or not.
+        inputs: Images or values on the model's grid, as `fit` takes them, of which at most the
+            first 1,000 are used. By default the inputs are random signals.
+
+    Returns:
+        A dict. ``layers`` has each layer's relative errors, and last those of the ``logits``.
+        The ``icosahedral``, ``generic`` and ``reflection`` errors accumulate from the input on.
+        ``aliasing`` is the layer's own; for the logits it is the whole network's. ``notes`` says
+        what could not be measured in full, and a figure that is missing is None.
     """
-    inputs = _random_inputs(model) if sources is None else source_coefficients(model, sources)
-    equivariance = layer_equivariance(model, inputs)
-    aliasing = layer_aliasing(model, inputs[:, :ALIASING_INPUTS])
-    result: dict[str, Any] = {
+    config, cost, passes = model.config, Cost.of(model), transform_passes(model.band)
+    most = min(MOST_TRIALS, cost.affordable(TRIAL_PASSES * passes, FEWEST_TRIALS))
+    if inputs is None:
+        coefficients = random_coefficients(model.domain.band_limit, min(most, TRIALS), config.width)
+    else:
+        sources = first_sources(model, inputs, most)
+        coefficients = source_coefficients(model, sources)
+    given = Features(coefficients, input_signs(model))
+    trials = max(coefficients.shape[1], min(most, TRIALS))
+
+    def probe(values: Tensor) -> Iterator[tuple[str, Features]]:
+        for name, kind, output, signs in trace(model, values):
+            if kind == "field":
+                output = to_coefficients(output, model.grid, model.band)
+            yield name, Features(output, signs)
+
+    families = [*FAMILIES, "polar"] if config.rotations == "polar" else FAMILIES
+    equivariance = errors_by_output(probe, given, cost.chunks(trials), families)
+    float64 = _generic_error_in_float64(model, given, trials, cost)
+    few = min(ALIASING_INPUTS, cost.affordable(ALIASING_PASSES * passes))
+    aliasing = layer_aliasing(model, coefficients[:, :few], cost)
+    skipped = ["The model was not run in float64, as that would take too much memory."]
+    result = {
         "degree": model.band,
-        "layers": {
-            name: {
-                **equivariance[name],
-                "aliasing": found.error,
-                "truncation": found.truncation,
-                "aliasing_uncertainty": found.uncertainty,
-                "converged": found.converged,
-            }
-            for name, found in aliasing.items()
-        },
-        "float64_generic": layer_equivariance(deepcopy(model).double(), inputs)["logits"][
-            "generic"
-        ],
+        "icosphere": isinstance(model.grid, Icosphere),
+        "trials": trials,
+        "reference_points": aliasing["points"],
+        "layers": {name: equivariance[name] | row for name, row in aliasing["layers"].items()},
+        "float64_generic": float64,
+        "notes": aliasing["notes"] + skipped * (float64 is None),
     }
-    if sources is not None:
-        # Through the model's own projection, so that point sampling shows too.
-        upright, rotated = (
-            centred(model.logits(model.projection.sample(sources, rotations)))
-            for rotations in (None, random_rotations(len(sources), seed=0))
-        )
-        result["end_to_end"] = relative_error(rotated, upright)
+    if inputs is not None:
+        result["end_to_end"] = _end_to_end(model, sources)
     return result
 
 
-def layer_equivariance(model: Classifier, inputs: Tensor) -> dict[str, dict[str, float]]:
-    def probe(coefficients: Tensor) -> dict[str, Features]:
-        features = {}
-        for name, layer, kind, values in trace(model, coefficients):
-            if kind == "field":
-                values = to_coefficients(values, model.domain.grid, model.band)
-            parity = None if kind == "invariant" else getattr(layer, "parity", torch.ones(1)).cpu()
-            features[name] = Features(values, parity)
-        return features
+def _generic_error_in_float64(
+    model: Network, inputs: Features, trials: int, cost: Cost
+) -> float | None:
+    if not cost.fits(table_bytes(model)):
+        return None
+    precise = deepcopy(model).cpu().double()
 
-    return errors_by_output(probe, inputs)
+    def logits(values: Tensor) -> Iterator[tuple[str, Features]]:
+        steps = trace(precise, values)
+        return ((step.name, Features(step.values)) for step in steps if step.name == "logits")
 
-
-def layer_aliasing(model: Classifier, inputs: Tensor) -> dict[str, Aliasing]:
-    band, grid = model.band, model.domain.grid
-    grids = [grid, *fine_grids(grid, band)]
-    twins = [model, *(on_grid(model, fine) for fine in grids[1:])]
-    found = {}
-    for before, step in pairwise([*trace(model, inputs)][:-1]):
-        layers = [twin.body.get_submodule(step.name) for twin in twins]
-        given = [before.values] * 3
-        if before.kind == "field":
-            coefficients = to_coefficients(before.values, grid, band)
-            given = [to_field(coefficients, points) for points in grids]
-        outputs = [call(layer, values) for layer, values in zip(layers, given, strict=True)]
-        if step.kind == "field":
-            found[step.name] = compare_fields(outputs, grids, band, band)
-        else:
-            discarded = getattr(layers[-1], "truncation", None)
-            with torch.no_grad():
-                truncation = discarded(given[-1].to(model.vertices)) if discarded else 0.0
-            found[step.name] = compare(outputs, truncation)
-    found["logits"] = compare([[*trace(twin, inputs)][-1].values for twin in twins])
-    return found
+    return errors_by_output(logits, inputs, cost.chunks(trials), ["generic"])["logits"]["generic"]
 
 
-def _random_inputs(model: Classifier) -> Tensor:
-    config = model.config
-    inputs = random_coefficients(model.domain.band_limit, TRIALS, config.channels)
-    inputs *= config.input_std
-    inputs[0] += config.input_mean * (4 * torch.pi) ** 0.5
-    return inputs
+def _end_to_end(model: Network, sources: Sources) -> float:
+    """Through the model's own projection, so that point sampling shows too."""
+    rotated = source_outputs(model, sources, model.projection.random_rotations(len(sources), 0))
+    return relative_error(centred(rotated), centred(source_outputs(model, sources)))

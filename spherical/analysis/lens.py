@@ -1,56 +1,93 @@
 """A trained model seen through harmonics and Fourier series."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
+from spherical.analysis.cost import Cost, transform_passes
 from spherical.analysis.fourier import fourier_coefficients, largest_terms
-from spherical.analysis.predictions import predict_sources
 from spherical.analysis.probing import to_coefficients, to_field
-from spherical.analysis.tracing import centred, source_coefficients, trace
-from spherical.data.splits import Split
+from spherical.analysis.tracing import centred, first_sources, source_coefficients, trace
+from spherical.data.sources import Sources
+from spherical.errors import SphericalError
 from spherical.geometry.harmonics import band_limit_of, degrees
-from spherical.geometry.icosphere import icosphere
+from spherical.geometry.icosphere import Icosphere, icosphere
 from spherical.geometry.rotations import turns
 from spherical.layers.spectral import ZonalFilter
-from spherical.models.classifier import Classifier
+from spherical.models.answers import source_outputs
+from spherical.models.modes import evaluating
+from spherical.models.network import Network
 
 FIVE_FOLD_AXIS = icosphere(0).points[0]
+POLE, X_AXIS = np.array([0.0, 0, 1]), np.array([1.0, 0, 0])
 TILTS = (0, 15, 30, 45, 60, 90, 135, 180)
 PROFILE_ANGLES = tuple(range(0, 181, 5))
 SPECTRUM_INPUTS = 128
-# Multiples of 5, so that waves too fast for the steps fold back onto multiples of 5 too.
-ONE_TURN_STEPS, TWO_TURN_STEPS = 115, 35
+FEWEST_INPUTS = 8
+# Beyond this many, degrees are removed from the input in groups.
+MOST_GROUPS = 16
+# Odd multiples of 5, so that waves too fast for the steps fold back onto multiples of 5 too.
+ONE_TURN_STEPS, TWO_TURN_STEPS = (15, 35, 115), (5, 15, 35)
 
 
-def lens(model: Classifier, data: Split) -> dict[str, Any]:
-    sources = torch.from_numpy(data.sources)
-    coefficients = source_coefficients(model, sources)
-    label = int(data.labels[0])
-    one = logit_over_turns(model, sources[0], label, [FIVE_FOLD_AXIS], ONE_TURN_STEPS)
-    two = logit_over_turns(
-        model, sources[0], label, [FIVE_FOLD_AXIS, np.array([1.0, 0, 0])], TWO_TURN_STEPS
-    )
-    return {
-        "power": layer_power(model, coefficients[:, :SPECTRUM_INPUTS]),
-        "filters": {
-            name.removesuffix(".filter"): describe_filter(layer)
-            for name, layer in model.body.named_modules()
-            if isinstance(layer, ZonalFilter)
-        },
-        "lost_without_degree": accuracy_lost_by_degree(model, coefficients, data.labels),
-        "tilt": dict(zip(TILTS, accuracy_by_tilt(model, data, TILTS), strict=True)),
-        "one_turn": {"logit": one.tolist(), **_series(one)},
-        "two_turns": _series(two),
-    }
+def lens(model: Network, inputs: Any, targets: ArrayLike) -> dict[str, Any]:
+    """Look at what a model does with each degree of its input, and with the input's orientation.
+
+    A large model gets fewer inputs and fewer steps in angle. The model is left as it was.
+
+    Args:
+        model: A trained model.
+        inputs: Images or values on the model's grid, as `fit` takes them.
+        targets: Their labels.
+
+    Returns:
+        A dict with the ``power`` in each degree at each layer, the ``filters``, the accuracy
+        ``lost_without_degree`` for each of the ``degree_groups``, the accuracy against ``tilt``,
+        and one logit's Fourier terms over ``one_turn`` and ``two_turns``. For a model of
+        ``rotations: polar``, nothing is tilted, and ``tilt`` and ``two_turns`` are None.
+    """
+    labels = np.asarray(model.task.encode(targets))
+    if len(labels) != len(inputs):
+        raise SphericalError(f"there are {len(labels)} targets for {len(inputs)} inputs")
+    cost, groups = Cost.of(model), degree_groups(model.domain.band_limit)
+    passes = 1 + max(len(groups), len(TILTS))
+    sources = first_sources(model, inputs, cost.affordable(passes, FEWEST_INPUTS))
+    labels = labels[: len(sources)]
+    few = min(SPECTRUM_INPUTS, cost.affordable(4 * transform_passes(model.band)))
+    tilts = model.config.rotations != "polar"
+    five_fold = tilts and isinstance(model.grid, Icosphere)
+    axis = FIVE_FOLD_AXIS if five_fold else POLE
+
+    def turning(axes: list[np.ndarray], choices: tuple[int, ...]) -> np.ndarray:
+        steps = max(n for n in choices if n == choices[0] or n ** len(axes) <= cost.affordable(2))
+        return logit_over_turns(model, sources[:1][0], int(labels[0]), axes, steps)
+
+    with evaluating(model):
+        one = turning([axis], ONE_TURN_STEPS)
+        return {
+            "inputs": len(sources),
+            "power": layer_power(model, sources.first(few), cost),
+            "filters": {
+                name.removesuffix(".filter"): describe_filter(layer)
+                for name, layer in model.body.named_modules()
+                if isinstance(layer, ZonalFilter)
+            },
+            "degree_groups": groups,
+            "lost_without_degree": accuracy_lost_by_degree(model, sources, labels, groups, cost),
+            "tilt": accuracy_by_tilt(model, sources, labels) if tilts else None,
+            "axis": "five-fold" if five_fold else "pole",
+            "one_turn": {"logit": one.tolist(), **_series(one)},
+            "two_turns": _series(turning([axis, X_AXIS], TWO_TURN_STEPS)) if tilts else None,
+        }
 
 
 def degree_power(coefficients: Tensor) -> np.ndarray:
-    """Each degree's share of the energy, which no rotation changes."""
+    """Each degree's energy, which no rotation changes."""
     energy = coefficients.square().flatten(1).sum(dim=1).numpy()
-    return np.bincount(degrees(band_limit_of(len(energy))), energy) / (energy.sum() or 1)
+    return np.bincount(degrees(band_limit_of(len(energy))), energy)
 
 
 def effective_degrees(shares: np.ndarray) -> float:
@@ -62,17 +99,23 @@ def effective_degrees(shares: np.ndarray) -> float:
     return float(shares.sum() ** 2 / ((shares**2).sum() or 1))
 
 
-def layer_power(model: Classifier, inputs: Tensor) -> dict[str, dict[str, Any]]:
-    spectra = {"data": inputs}
-    for name, _, kind, values in [*trace(model, inputs)][1:]:
-        if kind == "field":
-            spectra[name] = to_coefficients(values, model.domain.grid, model.band)
-        elif kind == "coefficients":
-            spectra[name] = values
-    powers = {name: degree_power(values) for name, values in spectra.items()}
+def layer_power(model: Network, sources: Sources, cost: Cost) -> dict[str, dict[str, Any]]:
+    energies: dict[str, np.ndarray] = {}
+    for rows in cost.chunks(len(sources)):
+        inputs = source_coefficients(model, sources.take(rows))
+        for name, kind, values, _ in trace(model, inputs):
+            if name == "input":
+                name, values = "data", inputs[..., : model.config.channels]
+            elif kind == "field":
+                values = to_coefficients(values, model.grid, model.band)
+            if kind != "invariant":
+                energies[name] = energies.get(name, 0) + degree_power(values)
     return {
-        name: {"shares": shares.tolist(), "effective_degrees": effective_degrees(shares)}
-        for name, shares in powers.items()
+        name: {
+            "shares": (energy / (energy.sum() or 1)).tolist(),
+            "effective_degrees": effective_degrees(energy),
+        }
+        for name, energy in energies.items()
     }
 
 
@@ -90,35 +133,51 @@ def describe_filter(layer: ZonalFilter, strongest: int = 6) -> dict[str, Any]:
     return {"spectra": chosen.T.tolist(), "profiles": profiles.tolist()}
 
 
-def accuracy_lost_by_degree(model: Classifier, inputs: Tensor, labels: np.ndarray) -> list[float]:
-    """How much upright accuracy falls when each degree in turn is removed from the input."""
-    degree_of = torch.tensor(degrees(band_limit_of(len(inputs))))[:, None, None]
+def degree_groups(band: int) -> list[list[int]]:
+    """The lowest and highest degree of each group. Groups widen with the degree, if they must.
 
-    def accuracy_without(degree: int) -> float:
-        signals = to_field(inputs * (degree_of != degree), model.domain.grid).transpose(0, 1)
-        return float((model.logits(signals).argmax(dim=1).numpy() == labels).mean())
+    >>> degree_groups(2), degree_groups(127)[-1]
+    ([[0, 0], [1, 1], [2, 2]], [93, 127])
+    """
+    count = min(band + 1, MOST_GROUPS)
+    ends = np.maximum(np.arange(1, count + 1), np.geomspace(1, band + 1, count).round())
+    return [[int(low), int(end) - 1] for low, end in pairwise([0, *ends])]
 
-    whole = accuracy_without(-1)
-    return [whole - accuracy_without(degree) for degree in range(int(degree_of.max()) + 1)]
+
+def accuracy_lost_by_degree(
+    model: Network, sources: Sources, labels: np.ndarray, groups: list[list[int]], cost: Cost
+) -> list[float]:
+    """How much upright accuracy falls when each group of degrees is removed from the input."""
+    degree_of = degrees(model.domain.band_limit)
+    right = np.zeros(1 + len(groups))
+    for rows in cost.chunks(len(sources)):
+        inputs = source_coefficients(model, sources.take(rows))
+        for index, (low, high) in enumerate([[0, -1], *groups]):
+            kept = inputs.clone()
+            # Masks stay whole.
+            kept[(low <= degree_of) & (degree_of <= high), :, : model.config.channels] = 0
+            fields = to_field(kept, model.grid).transpose(0, 1)
+            right[index] += (model.task.answers(model.outputs(fields)) == labels[rows]).sum()
+    return ((right[0] - right[1:]) / len(sources)).tolist()
 
 
-def accuracy_by_tilt(model: Classifier, data: Split, tilts: tuple[int, ...]) -> list[float]:
+def accuracy_by_tilt(model: Network, sources: Sources, labels: np.ndarray) -> dict[int, float]:
     """Accuracy when each input is tipped by so many degrees, in a random direction."""
-    bearing = np.random.default_rng(0).uniform(0, 2 * np.pi, len(data.labels))
+    bearing = np.random.default_rng(0).uniform(0, 2 * np.pi, len(sources))
     axes = np.stack([np.cos(bearing), np.sin(bearing), np.zeros_like(bearing)], axis=-1)
-    answers = (predict_sources(model, data.sources, turns(axes, np.radians(t))) for t in tilts)
-    return [float((answer == data.labels).mean()) for answer in answers]
+    outputs = {t: source_outputs(model, sources, turns(axes, np.radians(t))) for t in TILTS}
+    return {t: model.task.scored(labels, model.task.answers(outputs[t])) for t in TILTS}
 
 
 def logit_over_turns(
-    model: Classifier, source: Tensor, label: int, axes: list[np.ndarray], n: int
+    model: Network, source: Tensor, label: int, axes: list[np.ndarray], n: int
 ) -> np.ndarray:
     """One centred logit at ``n`` equal steps about each axis; the last axis's turn comes first."""
     rotations = np.eye(3)
     for axis in axes:
         rotations = rotations[..., None, :, :] @ turns(axis, np.arange(n) * 2 * np.pi / n)
-    copies = source.expand(n ** len(axes), *source.shape)
-    logits = model.logits(model.projection.sample(copies, rotations.reshape(-1, 3, 3)))
+    copies = Sources(source.numpy()[None], np.zeros(n ** len(axes), int))
+    logits = source_outputs(model, copies, rotations.reshape(-1, 3, 3))
     return centred(logits.double())[:, label].numpy().reshape(rotations.shape[:-2])
 
 

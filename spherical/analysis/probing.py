@@ -1,6 +1,8 @@
 """Feeding a module band-limited inputs, and reading its outputs as coefficients."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from typing import Literal
@@ -9,10 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from spherical.errors import SphericalError
-from spherical.geometry.frames import tangent_frame
 from spherical.geometry.grid import Grid
 from spherical.geometry.harmonics import band_limit_of, harmonic_count
-from spherical.geometry.transforms import analysis, require_resolved, synthesis
+from spherical.geometry.transforms import analysis, require_resolved, synthesis, tangent_analysis
+from spherical.models.modes import evaluating
 
 Output = Literal["invariant", "scalar", "tangent"]
 Function = Callable[[Tensor], Tensor]
@@ -46,34 +48,48 @@ def tangent_coefficients(field: Tensor, grid: Grid, degree: int, fitted: int = 0
     fitted = max(degree, fitted)
     require_resolved(grid, fitted, "degree")
     components = torch.einsum("apx,pbcx->apbc", torch.tensor(grid.tangent_axes), field.double())
-    inverse = torch.tensor(tangent_frame(grid, fitted).pseudo_inverse)
-    parts = torch.tensordot(inverse, components.flatten(0, 1), 1).chunk(2)
+    parts = _transform(tangent_analysis, grid, fitted)(components.flatten(0, 1)).chunk(2)
     return torch.cat(parts, dim=-1)[: harmonic_count(degree)]
 
 
 @torch.no_grad()
 def call(module: Function, values: Tensor, batch_first: bool = False) -> Tensor:
     """Run ``module`` in evaluation mode, in its own precision; the result is float64 on the CPU."""
-    parts = [*module.modules()] if isinstance(module, nn.Module) else []
-    tensors = chain(parts[0].parameters(), parts[0].buffers()) if parts else ()
+    tensors = chain(module.parameters(), module.buffers()) if isinstance(module, nn.Module) else ()
     like = next((tensor for tensor in tensors if tensor.is_floating_point()), values)
-    modes = [part.training for part in parts]
-    for part in parts:
-        part.training = False
-    try:
-        values = values.transpose(0, 1) if batch_first else values
+    values = values.transpose(0, 1) if batch_first else values
+    with evaluating(module) if isinstance(module, nn.Module) else nullcontext():
         return module(values.to(like).contiguous()).cpu().double()
-    finally:
-        for part, mode in zip(parts, modes, strict=True):
-            part.training = mode
+
+
+@dataclass
+class RelativeError:
+    """‖actual − expected‖ / ‖expected‖, gathered a chunk at a time."""
+
+    difference: float = 0.0
+    scale: float = 0.0
+
+    def add(self, actual: Tensor, expected: Tensor, scale: Tensor | None = None) -> None:
+        self.difference += float((actual - expected).norm()) ** 2
+        self.scale += float((expected if scale is None else scale).norm()) ** 2
+
+    def __float__(self) -> float:
+        # Where nothing was expected, all of what came is error.
+        return (self.difference / (self.scale or self.difference or 1)) ** 0.5
 
 
 def relative_error(actual: Tensor, expected: Tensor, scale: Tensor | None = None) -> float:
     """‖actual − expected‖ / ‖scale‖, where the scale defaults to ``expected``; 0 if they agree."""
-    difference = (actual - expected).norm()
-    return float(difference / (expected if scale is None else scale).norm()) if difference else 0.0
+    error = RelativeError()
+    error.add(actual.detach(), expected.detach(), scale)
+    return float(error)
 
 
-@lru_cache(maxsize=16)
+def forget_transforms() -> None:
+    """Free the tables of the grids that were probed last."""
+    _transform.cache_clear()
+
+
+@lru_cache(maxsize=4)
 def _transform(make: Callable[..., nn.Module], grid: Grid, *degrees: int) -> nn.Module:
     return make(grid, *degrees).double()

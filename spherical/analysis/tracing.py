@@ -1,34 +1,58 @@
-"""A classifier's activations, layer by layer."""
+"""A network's activations, layer by layer."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from spherical.analysis.probing import call, to_field
-from spherical.data.projection import Projection
-from spherical.models.classifier import Classifier
+from spherical.data.sources import Sources
+from spherical.data.values import as_inputs, slices
+from spherical.errors import SphericalError
+from spherical.layers.types import FIELD, INVARIANT, output_type
+from spherical.models.network import Network
 
 
 class Step(NamedTuple):
     name: str
-    layer: nn.Module
     kind: str
-    """``field``, ``coefficients`` or ``invariant``: the layer's ``outputs``, else as before."""
+    """``field``, ``coefficients`` or ``invariant``."""
     values: Tensor
+    signs: Tensor | None
+    """Each channel's sign under a reflection; None for invariants."""
 
 
-def trace(model: Classifier, coefficients: Tensor) -> Iterator[Step]:
-    """The standardised input, each layer's output, and the logits, centred across classes."""
-    values = model.as_field(to_field(coefficients, model.domain.grid).transpose(0, 1))
-    kind = "field"
-    yield Step("input", nn.Identity(), kind, values)
-    for name, layer in model.body.named_children():
+def trace(model: Network, coefficients: Tensor) -> Iterator[Step]:
+    """The input on the model's grid, each layer's output, and the logits, centred."""
+    values, given = to_field(coefficients, model.grid), FIELD
+    signs: Tensor | None = input_signs(model)
+    yield Step("input", given.kind, values, signs)
+    for name, layer in layers_of(model.body):
         values = call(layer, values)
-        kind = "invariant" if values.ndim == 2 else getattr(layer, "outputs", kind)
-        yield Step(name, layer, kind, values)
-    yield Step("logits", model.head, "invariant", centred(call(model.head, values)))
+        # A user's own pooling need not declare itself.
+        given = INVARIANT if values.ndim == 2 else output_type(layer, given)
+        # With no weights to mix them, channels that are odd stay so.
+        passes_on = given.parity == (1,) and next(layer.parameters(), None) is None
+        if given.kind == "invariant":
+            signs = None
+        elif not (passes_on and signs is not None and len(signs) == values.shape[-1]):
+            signs = given.signs(values.shape[-1])
+        yield Step(name, given.kind, values, signs)
+    yield Step("logits", "invariant", centred(call(model.head, values)), None)
+
+
+def layers_of(body: nn.Sequential) -> list[tuple[str, nn.Module]]:
+    """Every layer in order. ``named_children`` would skip one that is used a second time."""
+    modules = body.named_modules(remove_duplicate=False)
+    return [(name, layer) for name, layer in modules if name and "." not in name]
+
+
+def input_signs(model: Network) -> Tensor:
+    """A vector reaches the body as its gradient and its curl, and a reflection reverses curl."""
+    signs = torch.ones(model.config.width, dtype=torch.float64)
+    signs[[curl for _, curl in model.config.vectors]] = -1
+    return signs
 
 
 def centred(logits: Tensor) -> Tensor:
@@ -36,9 +60,17 @@ def centred(logits: Tensor) -> Tensor:
     return logits - logits.mean(dim=-1, keepdim=True)
 
 
-def source_coefficients(model: Classifier, sources: Tensor) -> Tensor:
-    """Band-limited coefficients ``(harmonics, n, channels)``, even if the model samples points."""
-    settings = model.config.projection
-    if settings.sampling == "point":
-        sources = Projection(settings.band_limited(), model.domain.grid).encode(sources)
-    return sources.transpose(0, 1).to(torch.float64).contiguous()
+def first_sources(model: Network, inputs: Any, count: int) -> Sources:
+    """The first ``count`` of raw or encoded inputs. The rest are not read."""
+    inputs = inputs if isinstance(inputs, Sources) else as_inputs(inputs)
+    if not len(inputs):
+        raise SphericalError("there are no inputs to measure on")
+    if isinstance(inputs, Sources):
+        return inputs.first(count)
+    return model.projection.encode(inputs[:count])
+
+
+def source_coefficients(model: Network, sources: Sources) -> Tensor:
+    """The body's input as ``(harmonics, n, width)``, band-limited even if it samples points."""
+    parts = slices(len(sources), sources[:1].numel())
+    return torch.cat([model.projection.coefficients(sources[part]) for part in parts], dim=1)

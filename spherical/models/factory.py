@@ -1,6 +1,5 @@
 """Making a model from its name and settings."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -85,12 +84,6 @@ def make_model(
     )
     model = Network(config, domain, build)
     return model if dtype is None else model.to(dtype)
-
-
-def on_grid(model: Network, grid: Grid) -> Network:
-    """The same body, with ``grid`` for its input and for every quadrature inside it."""
-    config = model.config.model_copy(update={"limits_band": False, "vectors": []})
-    return model.rebuilt(config, replace(model.moved_domain(grid), quadrature=lambda _: grid))
 
 
 def _placed(

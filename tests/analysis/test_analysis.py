@@ -6,7 +6,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from spherical.analysis.accuracy import accuracy_summary, confusion_matrix, wilson_interval
 from torch import nn
 
 import spherical
@@ -23,6 +22,7 @@ from spherical.geometry.quadrature import quadrature
 from spherical.geometry.rotations import random_rotations, rotate_coefficients
 from spherical.layers.activation import OversampledActivation
 from spherical.layers.spectral import SpectralConvLayer
+from spherical.tasks.accuracy import accuracy_summary, confusion_matrix, wilson_interval
 from tests.conftest import FIXTURES, ROOT
 from tests.gradients import harmonic_gradients
 
@@ -101,6 +101,21 @@ def test_a_users_module_is_measured_in_evaluation_mode_and_left_as_it_was():
     assert module[1].training
 
 
+def test_assert_equivariant_passes_fails_and_names_the_family():
+    assert spherical.assert_equivariant(SpectralConvLayer(MESH, 1, 2, 4), MESH)["generic"] < 1e-5
+    spherical.assert_equivariant(torch.relu, MESH, families=["icosahedral"])
+    with pytest.raises(AssertionError, match=r"0\.0\d+ \(generic\), and the tolerance"):
+        spherical.assert_equivariant(torch.relu, MESH, families=["icosahedral", "generic"])
+    with pytest.raises(AssertionError, match="nan"):
+        spherical.assert_equivariant(torch.sqrt, MESH)
+    with pytest.raises(spherical.SphericalError, match="families must be a list"):
+        spherical.assert_equivariant(torch.relu, MESH, families=[])
+
+    grid = quadrature(12)
+    height = torch.tensor(grid.points[:, 2])[:, None, None]
+    spherical.assert_equivariant(lambda x: x * height, grid, families=["polar"])
+
+
 def test_an_sno_is_free_of_aliasing_and_of_equivariance():
     logits = audit(spherical.make_model("sno"))["layers"]["logits"]
     assert logits["aliasing"] < 1e-5 < 0.05 < logits["generic"]
@@ -115,7 +130,7 @@ def test_the_audit_finds_where_spectral_loses_equivariance():
 
 def test_the_trained_exact_model_is_invariant_and_sees_mirror_images(digits):
     model = spherical.load(FIXTURES / "exact.pt")
-    result = audit(model, model.projection.encode(digits[0][:60]))
+    result = audit(model, digits[0][:60])
     assert result["layers"]["logits"]["generic"] <= 1e-5 and result["end_to_end"] <= 1e-5
     assert result["float64_generic"] <= 1e-11
     assert max(layer["aliasing"] for layer in result["layers"].values()) < 1e-5
@@ -134,7 +149,7 @@ def test_the_fourier_basis_is_orthonormal():
 
 def turning(name, digits, axes, n):
     model = spherical.load(FIXTURES / f"{name}.pt").double()
-    source = model.projection.encode(digits[0][:1])[0]
+    source = model.projection.encode(digits[0][:1])[:][0]
     return fourier_coefficients(logit_over_turns(model, source, 7, axes, n))
 
 
