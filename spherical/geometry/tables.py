@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spherical.ops.torch_private import buffer_shortcut
+
 
 class TableModule(nn.Module):
     """Holds tables outside the state dict, and casts them afresh from their float64 source.
@@ -17,9 +19,10 @@ class TableModule(nn.Module):
 
     def __init_subclass__(cls) -> None:
         # Torch finds a buffer only after the usual look-up fails, which at batch 1 adds up.
-        for name, kind in inspect.get_annotations(cls).items():
-            if kind is Tensor and not hasattr(cls, name):
-                setattr(cls, name, _shortcut(name))
+        for base in cls.__mro__:
+            for name, kind in inspect.get_annotations(base).items():
+                if kind is Tensor and not hasattr(cls, name):
+                    setattr(cls, name, buffer_shortcut(name))
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,15 +41,6 @@ class TableModule(nn.Module):
             if table is not before[name]:
                 setattr(self, name, _tensor(values, table.dtype).to(table.device))
         return self
-
-
-def _shortcut(name: str) -> property:
-    def find(module: nn.Module) -> Tensor | None:
-        if name not in module._buffers:
-            raise AttributeError(name)
-        return module._buffers[name]
-
-    return property(find)
 
 
 def _tensor(values: np.ndarray, real: torch.dtype) -> Tensor:

@@ -3,25 +3,22 @@
 import math
 from collections.abc import Callable
 
-import torch
 from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import analysis, synthesis
 from spherical.layers.types import ANY, FIELD, coefficients_type
+from spherical.ops.gelu import gelu
 
 
 class GELU(nn.Module):
-    """``nn.GELU``, less oneDNN's set-up, which on a small field costs more than the work."""
+    """``nn.GELU``, but quicker on a small field."""
 
     input_type = output_type = ANY
 
     def forward(self, field: Tensor) -> Tensor:
-        if torch.compiler.is_compiling() or field.numel() > 8192:
-            return nn.functional.gelu(field)
-        # Torch uses its own kernel for a transposed view, and keeps the layout.
-        return nn.functional.gelu(field.transpose(0, -1)).transpose(0, -1)
+        return gelu(field)
 
 
 class BandAnalysis(nn.Module):
@@ -42,6 +39,7 @@ class OversampledActivation(nn.Module):
     The grid resolves ``oversampling`` times the band. A polynomial of degree p is free of
     aliasing from ``oversampling = (p + 1) / 2`` on; any other function only approaches that.
 
+    >>> import torch
     >>> OversampledActivation(torch.square, 6, oversampling=1.5)(torch.randn(49, 8, 3)).shape
     torch.Size([49, 8, 3])
     """

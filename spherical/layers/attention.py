@@ -5,20 +5,14 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from spherical.errors import SphericalError
 from spherical.geometry.neighbourhoods import Neighbourhood
 from spherical.geometry.tables import TableModule
-from spherical.kernels.launch import has_kernels
 from spherical.layers.types import FIELD
+from spherical.ops.attention import LocalAttention
 
 Variant = Literal["softmax", "linear"]
-
-# Where at least this share of all pairs are neighbours, a dense product beats gathering them.
-DENSE_FROM = 0.08
-# From this many neighbours on, it beats the CPU loop too.
-DENSE_SLOTS = 64
 
 
 class SoLALayer(TableModule):
@@ -82,44 +76,16 @@ class SoLALayer(TableModule):
             table[filled] = pair_values
             return table
 
-        # With heads of width 1, q_i leaves the linear sum: y = q · M(kv) for one matrix M.
-        self.dense = variant == "linear" and self.width == 1 and slots >= DENSE_FROM * len(grid)
-        self.fused = not (self.dense and slots >= DENSE_SLOTS)
         weights = in_slots(neighbourhood.weights)
         with np.errstate(divide="ignore"):
             self.register_table("weights", np.log(weights) if variant == "softmax" else weights)
         self.register_table("closeness", in_slots(neighbourhood.closeness))
         self.register_table("index", in_slots(neighbour - centre) + np.arange(len(grid))[:, None])
-        self.register_table("scale", np.array([self.width**-0.5]))
+        self.register_table("scale", np.array(self.width**-0.5))
         self.register_table("no_bias", np.zeros((3, 1, out_channels)))
 
     def forward(self, field: Tensor) -> Tensor:
-        qkv, bias, weights = self.qkv, self.bias, self.weights
-        if field.ndim != 3 or (field.shape[0], field.shape[2]) != (weights.shape[0], qkv.shape[1]):
-            raise SphericalError(
-                f"expected a field of shape ({weights.shape[0]}, batch, {qkv.shape[1]}), "
-                f"not {tuple(field.shape)}"
-            )
-        operands = field, qkv, self.no_bias if bias is None else bias, self.b, self.w
-        whole = qkv.shape[::2] == operands[2].shape[::2] == (3, self.heads * self.width)
-        if not (self.fused and whole and has_kernels(*operands, weights)):
-            return self.with_torch(*operands)
-        from spherical.layers.attention_fused import fused_attention
-
-        return fused_attention(self, *operands)
-
-    def with_torch(self, field: Tensor, qkv: Tensor, bias: Tensor, b: Tensor, w: Tensor) -> Tensor:
-        """For other devices, for export and for second derivatives."""
-        q, k, v = (field @ weight + offset for weight, offset in zip(qkv, bias, strict=True))
-        points = len(self.index)
-        factor = torch.addcmul(b, w, self.closeness) * self.scale
-        if self.variant == "linear":
-            q, k, factor = functional.elu(q) + 1, functional.elu(k) + 1, factor * self.weights
-            if self.dense:
-                matrix = factor.new_zeros(points, points).scatter_add(1, self.index, factor)
-                return q * matrix.mm((k * v).flatten(1)).view(v.shape)
-        q, k, v = (x.unflatten(-1, (self.heads, self.width)) for x in (q, k, v))
-        scores = (q[:, None] * k[self.index]).sum(dim=-1) * factor[..., None, None]
-        if self.variant == "softmax":
-            scores = (scores + self.weights[..., None, None]).softmax(dim=1)
-        return (scores[..., None] * v[self.index]).sum(dim=1).flatten(-2)
+        softmax, bias = self.variant == "softmax", self.bias
+        tables = self.index, self.weights, self.closeness, self.scale
+        attend = LocalAttention(*tables, self.heads, softmax)
+        return attend(field, self.qkv, self.no_bias if bias is None else bias, self.b, self.w)

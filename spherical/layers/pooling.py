@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from spherical.geometry.grid import Grid
 from spherical.geometry.transforms import DenseMatrix
 from spherical.layers.types import COEFFICIENTS, FIELD, INVARIANT
+from spherical.ops.algebra import mean_square
 
 
 class SphereMean(DenseMatrix):
@@ -28,11 +29,6 @@ class CoefficientMean(nn.Module):
 
     def forward(self, coefficients: Tensor) -> Tensor:
         return coefficients[0] / math.sqrt(4 * math.pi)
-
-
-def mean_square(coefficients: Tensor) -> Tensor:
-    """The mean square of each field over the sphere, by Parseval's identity."""
-    return (coefficients * coefficients).sum(dim=0) / (4 * math.pi)
 
 
 def lost_share(coefficients: Tensor, energy: Tensor) -> float:

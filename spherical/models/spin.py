@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Annotated
 
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 
 from spherical.errors import SphericalError
 from spherical.layers.activation import BandAnalysis
@@ -14,20 +14,8 @@ from spherical.layers.bearings import BearingActivation
 from spherical.layers.magnifier import Magnifier
 from spherical.layers.pooling import LogPower
 from spherical.layers.spectral import ZonalFilter
+from spherical.layers.spin import Block
 from spherical.models.domain import Degree, Domain, Width
-
-
-class Block(nn.Module):
-    def __init__(self, mix: ZonalFilter, activation: BearingActivation) -> None:
-        super().__init__()
-        self.filter, self.activation = mix, activation
-        self.input_type, self.output_type = mix.input_type, activation.output_type
-
-    def forward(self, coefficients: Tensor) -> Tensor:
-        return self.activation(self.filter(coefficients))
-
-    def truncation(self, coefficients: Tensor) -> float:
-        return self.activation.truncation(self.filter(coefficients))
 
 
 def build(

@@ -8,7 +8,6 @@ from pathlib import Path
 import psutil
 
 from spherical.errors import SphericalError
-from spherical.kernels import ANCHOR_VARIABLE, cache_anchor
 
 DVC = (sys.executable, "-m", "dvc")
 
@@ -20,7 +19,6 @@ def environment(threads: int | None = None) -> dict[str, str]:
     return {
         **os.environ,
         "PATH": path,
-        ANCHOR_VARIABLE: cache_anchor(),
         **(limits if threads else {}),
     }
 

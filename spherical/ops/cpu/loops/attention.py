@@ -1,4 +1,4 @@
-"""`SoLALayer` and its gradient as CPU loops, which take one item of the batch at a time.
+"""`LocalAttention` and its gradient as CPU loops, which take one item of the batch at a time.
 
 Lanes hold channels. A head is a power of two of lanes, or a whole number of registers, and its
 score stands in every one of its lanes. Neighbours are read in place, and no pair is stored.
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from spherical.kernels.product import clear, product
-from spherical.kernels.simd import (
+from spherical.ops.cpu.loops.product import clear, product
+from spherical.ops.cpu.loops.simd import (
     Lanes,
     Pointer,
     exp,

@@ -1,7 +1,6 @@
 """The matrix product inside every loop, tiled for operands that are already in cache."""
 
-from spherical.kernels.simd import (
-    REGISTERS,
+from spherical.ops.cpu.loops.simd import (
     Lanes,
     Pointer,
     inlined,
@@ -10,6 +9,7 @@ from spherical.kernels.simd import (
     store_first,
     zeros,
 )
+from spherical.ops.cpu.target import REGISTERS
 
 # Six rows of sums, a row of the right operand and one scalar must fit in the registers.
 WIDEST = 4 if REGISTERS == 32 else 2

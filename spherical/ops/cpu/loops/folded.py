@@ -1,9 +1,9 @@
-"""`FoldedMatrix` as one CPU loop: a panel of columns goes through every step while in cache."""
+"""`FoldedProduct` as one CPU loop: a panel of columns goes through every step while in cache."""
 
 from typing import Any
 
-from spherical.kernels.product import copy, product
-from spherical.kernels.simd import (
+from spherical.ops.cpu.loops.product import copy, product
+from spherical.ops.cpu.loops.simd import (
     Lanes,
     Pointer,
     inlined,
@@ -20,9 +20,10 @@ def folded_loop(
     start: int, stop: int, scratch: Pointer, reals: Any, integers: Any, sizes: Any
 ) -> None:
     source, target, blocks, factors = reals
-    images, members, counts = integers[:3]
+    counts = integers[0]
     columns, panel, chunk, transpose = sizes
     points, slots = counts[8], counts[9]
+    images, members = counts + 10, counts + (10 + 8 * points)
     samples, coefficients = (source, target) if transpose else (target, source)
     for task in range(start, stop):
         first = task * panel

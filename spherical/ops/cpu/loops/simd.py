@@ -8,18 +8,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
-_CONFIG: Any = numba.config
-_FEATURES = _CONFIG.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
-REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
+from spherical.ops.cpu.target import LANES
 
 Pointer = Any
 Lanes = Any
@@ -72,19 +66,6 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 def _first(builder: Any, count: Any, lanes: int) -> Any:
     limit = _splat(builder, builder.trunc(count, _INT), lanes)
     return builder.icmp_signed("<", limit.type(list(range(lanes))), limit)
-
-
-@intrinsic
-def pointers(_: Any, addresses: Any, number: Any) -> Any:
-    """A tuple of addresses as pointers to a NumPy scalar type."""
-    kind = types.UniTuple(types.CPointer(number.instance_type), len(addresses))
-
-    def generate(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        values = cgutils.unpack_tuple(builder, given[0])
-        target = context.get_value_type(kind.dtype)
-        return context.make_tuple(builder, kind, [builder.inttoptr(v, target) for v in values])
-
-    return kind(addresses, number), generate
 
 
 @intrinsic(prefer_literal=True)

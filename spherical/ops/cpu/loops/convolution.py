@@ -1,10 +1,10 @@
-"""A whole `SpectralConvLayer` as one call, for inputs so small that calls cost more than work."""
+"""A whole `Convolution` as one call, for inputs so small that calls cost more than work."""
 
 from typing import Any
 
-from spherical.geometry.folded_loop import folded_loop
-from spherical.kernels.simd import Pointer, jit
-from spherical.layers.linear_loops import map_loop
+from spherical.ops.cpu.loops.folded import folded_loop
+from spherical.ops.cpu.loops.linear import map_loop
+from spherical.ops.cpu.loops.simd import Pointer, jit
 
 
 @jit
@@ -17,8 +17,8 @@ def convolution_loop(
     given = scratch + spare
     mixed = given + rows * inputs
     operands, shape = (field, given, reals[3], reals[4]), (before, panel, chunk, 1)
-    folded_loop(0, -(-before // panel), scratch, operands, integers[:3], shape)
-    groups = degrees, batch, inputs, outputs, rows
-    map_loop(0, 1, scratch, (given, mixed, spectrum), integers[6:], groups)
+    folded_loop(0, -(-before // panel), scratch, operands, (integers[0],), shape)
+    shares = degrees, batch, inputs, outputs, rows
+    map_loop(0, 1, scratch, (given, mixed, spectrum), (), shares)
     operands, shape = (mixed, result, reals[5], reals[6]), (after, panel, chunk, 0)
-    folded_loop(0, -(-after // panel), scratch, operands, integers[3:6], shape)
+    folded_loop(0, -(-after // panel), scratch, operands, (integers[1],), shape)

@@ -1,0 +1,59 @@
+"""Analysis, a zonal filter and synthesis, in turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from spherical.ops.cpu.convolution import convolution
+from spherical.ops.dispatch import Operation
+from spherical.ops.folded import Folded
+from spherical.ops.torch_private import has_hooks
+
+# Below this many multiplications in a transform, calling three modules costs as much as the work.
+ONE_CALL_BELOW = 2**24
+
+
+class Zonal:
+    """A module that multiplies each degree by one matrix, and does nothing else."""
+
+    def spectrum(self) -> Tensor:
+        raise NotImplementedError
+
+
+@dataclass(slots=True)
+class Convolution(Operation):
+    """Calls three modules. A small input with no gradients skips them, unless they have hooks."""
+
+    analysis: Any
+    mix: Any
+    synthesis: Any
+    spectrum: Tensor = field(init=False)
+
+    def check(self, *operands: Tensor) -> None:
+        """The modules check their own inputs, so `suits_loop` leaves a wrong shape to them."""
+
+    def with_torch(self, *operands: Tensor) -> Tensor:
+        return self.synthesis(self.mix(self.analysis(operands[0])))
+
+    def suits_loop(self, *operands: Tensor) -> bool:
+        fit, mix, back, shape = self.analysis, self.mix, self.synthesis, operands[0].shape
+        known = isinstance(fit, Folded) and isinstance(mix, Zonal) and isinstance(back, Folded)
+        if torch.is_grad_enabled() or not known or len(shape) != 3 or has_hooks(fit, mix, back):
+            return False
+        self.spectrum = mix.spectrum()
+        count, inputs, outputs = self.spectrum.shape
+        return (
+            fit.shape == back.shape == (shape[0], count**2)
+            and shape[2] == inputs
+            and 0 < shape[1] * max(inputs, outputs) * fit.entries < ONE_CALL_BELOW
+        )
+
+    def constants(self) -> Sequence[Tensor]:
+        return self.spectrum, self.analysis.blocks, self.synthesis.blocks
+
+    def with_loop(self, *operands: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
+        tables = self.analysis.loop_tables + self.synthesis.loop_tables
+        return convolution(operands[0], self.spectrum, tables), ()

@@ -1,0 +1,92 @@
+"""The product with a matrix that is stored as eight blocks on one octant of a grid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from spherical.errors import SphericalError
+from spherical.ops.algebra import mix_first_axis
+from spherical.ops.cpu.folded import folded_product
+from spherical.ops.dispatch import Gradients, Operation
+
+# Up to this many entries the whole matrix is kept too, since torch's operators do better with it.
+WHOLE_UP_TO = 60_000
+# Fewer multiplications than this are not worth calling the loop.
+LOOP_FROM = 2**18
+
+
+class Folded:
+    """The tables of a folded ``(samples, harmonics)`` matrix."""
+
+    shape: tuple[int, int]
+    entries: int
+    characters: Tensor
+    """``(flips, classes)``: the sign that a flip gives a class of harmonics."""
+    blocks: Tensor
+    """``(classes, octant samples, slots)``, padded with zeros."""
+    signs: Tensor
+    images: Tensor
+    image_of_sample: Tensor
+    harmonic_of_slot: Tensor
+    slot_of_harmonic: Tensor
+    whole: Tensor
+    """The matrix itself, if it is small, transposed if ``transpose``."""
+    transpose: bool
+    layout: Tensor
+    """Each class's size, the shape of a block, ``images`` and ``harmonic_of_slot``, in a row."""
+
+    @property
+    def loop_tables(self) -> list[Tensor]:
+        return [self.blocks, self.signs, self.layout]
+
+
+@dataclass(slots=True)
+class FoldedProduct(Operation):
+    """Multiplies the first axis by the matrix, or by its transpose."""
+
+    matrix: Folded
+    transpose: bool
+
+    def check(self, *operands: Tensor) -> None:
+        shape, inputs = operands[0].shape, self.matrix.shape[1 - self.transpose]
+        if not shape or shape[0] != inputs:
+            raise SphericalError(
+                f"expected {inputs} {'samples' if self.transpose else 'coefficients'} along the "
+                f"first axis, not shape {tuple(shape)}"
+            )
+
+    def with_torch(self, *operands: Tensor) -> Tensor:
+        length, *rest = operands[0].shape
+        product = self._times(operands[0].reshape(length, math.prod(rest)))
+        return product.view(product.shape[0], *rest)
+
+    def _times(self, columns: Tensor) -> Tensor:
+        matrix = self.matrix
+        if matrix.entries <= WHOLE_UP_TO:
+            whole = matrix.whole
+            return (whole if self.transpose == matrix.transpose else whole.T).mm(columns)
+        blocks, signs = matrix.blocks, matrix.signs[..., None]
+        if self.transpose:
+            parts = mix_first_axis(matrix.characters, columns[matrix.images] * signs)
+            return blocks.mT.bmm(parts).flatten(0, 1)[matrix.slot_of_harmonic]
+        slots = columns[matrix.harmonic_of_slot].view(8, blocks.shape[2], columns.shape[1])
+        images = mix_first_axis(matrix.characters, blocks.bmm(slots)) * signs
+        return images.flatten(0, 1)[matrix.image_of_sample]
+
+    def suits_loop(self, *operands: Tensor) -> bool:
+        return operands[0].numel() * self.matrix.shape[self.transpose] >= LOOP_FROM
+
+    def constants(self) -> Sequence[Tensor]:
+        return (self.matrix.blocks,)
+
+    def with_loop(self, *operands: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
+        matrix, transpose = self.matrix, self.transpose
+        rows = matrix.shape[transpose]
+        return folded_product(operands[0], matrix.loop_tables, rows, transpose), ()
+
+    def backward(
+        self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]
+    ) -> Gradients:
+        return (FoldedProduct(self.matrix, not self.transpose)(gradient),)

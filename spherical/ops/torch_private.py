@@ -1,0 +1,63 @@
+"""All that we need of torch and that it gives no public name."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd import forward_ad
+from torch.nn.modules import module as modules
+
+
+def has_storage(tensor: Tensor) -> bool:
+    """False for sparse tensors, and for the gradients of ``is_grads_batched``."""
+    return torch._C._has_storage(tensor)
+
+
+def operators_are_watched() -> bool:
+    """By a dispatch mode such as a counter, by ``torch.func``, or by forward-mode gradients."""
+    return (
+        torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+    )
+
+
+def has_hooks(*children: nn.Module) -> bool:
+    """Whether calling any of these modules would run a hook."""
+    for child in children:
+        if child._forward_hooks or child._forward_pre_hooks:
+            return True
+        if child._backward_hooks or child._backward_pre_hooks:
+            return True
+    return bool(modules._has_any_global_hook())
+
+
+def buffer_shortcut(name: str) -> property:
+    """A property that reads a module's buffer without the failed look-up that torch needs."""
+
+    def find(module: nn.Module) -> Tensor | None:
+        if name not in module._buffers:
+            raise AttributeError(name)
+        return module._buffers[name]
+
+    return property(find)
+
+
+def child_shortcut(name: str) -> Any:
+    """The like for a child module."""
+
+    def find(module: nn.Module) -> nn.Module | None:
+        if name not in module._modules:
+            raise AttributeError(name)
+        return module._modules[name]
+
+    return property(find)
+
+
+@cache
+def openmp_team() -> Callable[..., None] | None:
+    """What runs a function on each of torch's own threads, or None without GNU OpenMP."""
+    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
