@@ -3,16 +3,18 @@
 A format is a subclass of `FieldFile` in the module of its library, and one line in `FORMATS`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from spherical.data.fields.file import FieldFile, reading
-from spherical.errors import SphericalError
+from spherical.errors import SphericalError, naming
 from spherical.geometry.grid import Grid
 from spherical.limits import MAX_DATA_BYTES, require_bytes
 
@@ -90,12 +92,70 @@ def open_fields(
     path = Path(path).expanduser()
     if not path.exists():
         raise SphericalError(f"{path} does not exist")
-    for reader, extra, suffixes in FORMATS:
+    chosen = [variables] if isinstance(variables, str) else variables
+    given = _given_grid(sphere, grid)
+    with _format(path) as reader:
+        file = reader(path, chosen, given)
+    if not len(file):
+        raise SphericalError(f"{path} holds no examples: its axes are {file.axes}")
+    return file
+
+
+def write_like(
+    source: str | Path,
+    target: str | Path,
+    values: np.ndarray,
+    names: Sequence[str],
+    units: Sequence[str] | None = None,
+    **options: Any,
+) -> None:
+    """Write ``(n, points, channels)`` values in the format, axes and coordinates of ``source``.
+
+    ``options`` are those that `read` needs for the source. Whole numbers, such as labels, stay
+    whole. ``target`` is replaced only once the new file is complete. It may also be Zarr for
+    NetCDF or the reverse, or GIFTI for FreeSurfer.
+    """
+    file, target = open_fields(source, **options), Path(target)
+    if target.exists() and target.samefile(file.path):
+        raise SphericalError(f"{target} is the input, and is never written over")
+    if values.shape != (shape := (*file.shape[:2], len(names))):
+        raise SphericalError(f"values for {target} must have shape {shape}, not {values.shape}")
+    with _format(target) as writer:
+        if writer.__module__ != type(file).__module__:
+            raise SphericalError(f"it must be in the format of {file.path.name}")
+    if values.dtype.kind != "f":
+        values = values.astype(np.int32)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # The libraries choose compression by the name, so the scratch file must have the same one.
+    with naming(target), TemporaryDirectory(".partial", ".", target.parent) as scratch:
+        written = Path(scratch, target.name)
+        writer.write(file, written, values, [*names], [*(units or [""] * len(names))])
+        if written.is_dir() and target.is_dir():
+            target.rename(Path(scratch, "replaced"))
+        written.replace(target)
+
+
+def split_name(path: str | Path) -> tuple[str, str]:
+    """A file's name without its format's suffix, and that suffix, which may have two parts.
+
+    >>> split_name("maps/lh.curv.gii.gz")
+    ('lh.curv', '.gii.gz')
+    """
+    name = Path(path).name
+    size = next(
+        (len(end) for end in SUFFIXES if name.lower().endswith(end)), len(Path(name).suffix)
+    )
+    return name[: len(name) - size], name[len(name) - size :]
+
+
+@contextmanager
+def _format(path: Path) -> Iterator[Any]:
+    """The class for this file's suffix. Whatever goes wrong in the block names the file."""
+    for name, extra, suffixes in FORMATS:
         if path.name.lower().endswith(suffixes):
-            given = _given_grid(sphere, grid)
-            chosen = [variables] if isinstance(variables, str) else variables
             with reading(path, extra):
-                return getattr(_module(extra), reader)(path, chosen, given)
+                yield getattr(_module(extra), name)
+            return
     raise SphericalError(
         f"{path} is in no known format for values on the sphere; these end in {' '.join(SUFFIXES)}"
     )

@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from nibabel import freesurfer
-from nibabel.gifti import GiftiImage
+from nibabel.gifti import GiftiDataArray, GiftiImage, GiftiMetaData
 from nibabel.nifti1 import intent_codes
 
 from spherical.data.fields.file import FieldFile, chosen, exact_float, settled
@@ -44,13 +45,45 @@ class _Cortex(FieldFile):
     def _own_grid(self) -> Grid | None:
         return None
 
+    def _metadata(self) -> dict[str, str]:
+        return {}
+
+    def _per_example(self, name: str) -> Any:
+        if name not in (metadata := self._metadata()):
+            raise SphericalError(f"its metadata has no {name!r}, only {[*metadata]}")
+        return metadata[name]
+
     def _channels(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         arrays = self._arrays()
         return (arrays[name][rows] for name in self.names)
 
 
 class Gifti(_Cortex):
-    """Each array is a channel, but for the frames of a time series, which are examples."""
+    """Each array is a channel, but the frames of a time series are examples.
+
+    A time series has several channels if each of several names recurs in every frame.
+    """
+
+    @staticmethod
+    def write(
+        like: _Cortex, path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        """In single precision, which is all that GIFTI has."""
+        whole = values.dtype.kind == "i"
+        intent = TIME_SERIES if len(values) > 1 else "none"
+        arrays = [
+            GiftiDataArray(
+                channel.astype(np.int32 if whole else np.float32), intent, meta={"Name": name}
+            )
+            for frame in values
+            for name, channel in zip(names, frame.T, strict=True)
+        ]
+        # Viewers match a file to a hemisphere by this.
+        metadata = like._metadata()
+        structure = {
+            key: metadata[key] for key in metadata if key.startswith("AnatomicalStructure")
+        }
+        GiftiImage(darrays=arrays, meta=GiftiMetaData(structure)).to_filename(path)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         image = _gifti(*_version(self.path))
@@ -66,9 +99,15 @@ class Gifti(_Cortex):
             for array in arrays
             for column in array.data.reshape(len(array.data), -1).T
         ]
-        if arrays and all(array.intent == TIME_SERIES for array in arrays):
-            return {"0": np.stack([column for _, column in columns])}
         names = [name for name, _ in columns]
+        if arrays and all(array.intent == TIME_SERIES for array in arrays):
+            repeats = set(Counter(names).values())
+            if not all(names) or len(repeats) > 1 or repeats == {1}:
+                return {"0": np.stack([column for _, column in columns])}
+            return {
+                name: np.stack([column for own, column in columns if own == name])
+                for name in dict.fromkeys(names)
+            }
         if not all(names) or len(set(names)) < len(names):
             names = [*map(str, range(len(names)))]
         return {name: column[None] for name, (_, column) in zip(names, columns, strict=True)}
@@ -77,16 +116,22 @@ class Gifti(_Cortex):
         has_surface = _gifti(*_version(self.path)).get_arrays_from_intent(POINTSET)
         return read_sphere(self.path) if has_surface else None
 
-    def _per_example(self, name: str) -> Any:
+    def _metadata(self) -> dict[str, str]:
         image = _gifti(*_version(self.path))
-        keys = {**image.darrays[0].meta, **image.meta}
-        if name not in keys:
-            raise SphericalError(f"its metadata has no {name!r}, only {[*keys]}")
-        return keys[name]
+        return {**image.darrays[0].meta, **image.meta}
 
 
 class Mgh(_Cortex):
     """FreeSurfer's overlays: vertices along the first axis, and an example in each frame."""
+
+    @staticmethod
+    def write(
+        like: _Cortex, path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        frames = _lone_channel(values).T[:, None, None]
+        freesurfer.MGHImage(frames if len(values) > 1 else frames[..., 0], np.eye(4)).to_filename(
+            path
+        )
 
     def _arrays(self) -> dict[str, np.ndarray]:
         image = freesurfer.MGHImage.from_filename(self.path, mmap=False)
@@ -97,6 +142,14 @@ class Mgh(_Cortex):
 
 class Morphometry(_Cortex):
     """FreeSurfer's ``lh.thickness`` and the like."""
+
+    @staticmethod
+    def write(
+        like: _Cortex, path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        if len(values) > 1:
+            raise SphericalError("this format holds one example; name a .gii file")
+        freesurfer.write_morph_data(path, _lone_channel(values)[0])
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {self.path.suffix[1:]: freesurfer.read_morph_data(self.path)[None]}
@@ -124,6 +177,14 @@ def _sphere(path: Path, version: tuple[int, int]) -> Grid:
 @lru_cache(maxsize=2)
 def _gifti(path: Path, version: tuple[int, int]) -> GiftiImage:
     return GiftiImage.from_filename(path)
+
+
+def _lone_channel(values: np.ndarray) -> np.ndarray:
+    if values.shape[2] > 1:
+        raise SphericalError(
+            f"this format holds one channel, not {values.shape[2]}; name a .gii file"
+        )
+    return values[..., 0].astype(np.float32)
 
 
 def _version(path: Path) -> tuple[Path, tuple[int, int]]:

@@ -55,6 +55,13 @@ class FieldFile(ABC):
                 values = np.char.strip(np.char.decode(values))
             return np.broadcast_to(values, tuple(self.axes.values())).flatten()
 
+    @staticmethod
+    @abstractmethod
+    def write(
+        like: Any, path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        """Store other channels on the axes of ``like``, a file that the same module has opened."""
+
     @abstractmethod
     def _channels(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Each channel's ``(rows, points)`` in turn."""

@@ -18,6 +18,8 @@ from spherical.geometry.healpix import healpix
 ORDERS = {"RING": "ring", "NESTED": "nested", "NEST": "nested"}
 # Headers round BAD_DATA to a few figures, and the table may hold it in single precision.
 FILL_TOLERANCE = 1e-5
+UNSEEN = -1.6375e30
+FRAME_KEYS = "COORDSYS", "EQUINOX", "POLCCONV"
 
 
 class Fits(FieldFile):
@@ -63,6 +65,33 @@ class Fits(FieldFile):
         if not (partial or self._map_a_row or rows * width == pixels):
             raise SphericalError(f"it has {rows * width:,} values a column, not {pixels:,} pixels")
         self.grid = settled(self._own_grid(pixels, grid), grid, pixels)
+
+    @staticmethod
+    def write(
+        like: "Fits", path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        """Over the whole sky, even if the input lists only some pixels."""
+        width = len(like.grid) if like._map_a_row else 1
+        if values.dtype.kind == "f":
+            values = np.where(np.isnan(values), UNSEEN, values)
+        kind = {"float32": "E", "int32": "J"}.get(values.dtype.name, "D")
+        table = fits.BinTableHDU.from_columns(
+            [
+                fits.Column(
+                    _ascii(name), f"{width}{kind}", _ascii(unit), array=channel.reshape(-1, width)
+                )
+                for name, unit, channel in zip(
+                    names, units, np.moveaxis(values, -1, 0), strict=True
+                )
+            ]
+        )
+        if (spec := like.grid.spec)["kind"] == "healpix":
+            table.header.update(
+                PIXTYPE="HEALPIX", NSIDE=spec["nside"], ORDERING=spec["order"].upper()
+            )
+        table.header.update(INDXSCHM="IMPLICIT", OBJECT="FULLSKY", BAD_DATA=UNSEEN)
+        table.header.update({key: like._header[key] for key in FRAME_KEYS if key in like._header})
+        table.writeto(path)
 
     def _own_grid(self, pixels: int, given: Grid | None) -> Grid | None:
         ordering, nside = self._key("ORDERING"), isqrt(pixels // 12)
@@ -145,6 +174,11 @@ def _table_of_maps(units: fits.HDUList, variables: Sequence[str] | None) -> int:
             set(variables or ()) <= set(units[number].columns.names),
         ),
     )
+
+
+def _ascii(text: str) -> str:
+    """FITS headers allow nothing else."""
+    return text.encode("ascii", "backslashreplace").decode()
 
 
 def _scaled_type(column: fits.Column) -> np.dtype:

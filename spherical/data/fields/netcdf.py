@@ -44,6 +44,41 @@ class NetCdf(FieldFile):
         used = {*self.names, *_helpers(stored), place.latitude, place.longitude, time}
         self.unused = [str(name) for name in dataset.data_vars if name not in used]
 
+    @staticmethod
+    def write(
+        like: "NetCdf", path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        like._alike(values, names, units).to_netcdf(path, engine="netcdf4")
+
+    def _alike(self, values: np.ndarray, names: list[str], units: list[str]) -> xr.Dataset:
+        """These channels in place of the file's own, with its coordinates and their bounds."""
+        dataset, place = self._dataset, self._place
+        sizes = self.axes | {axis: dataset.sizes[axis] for axis in place.axes}
+        places = [name for name in (place.latitude, place.longitude, place.mapping) if name]
+        described = dataset.set_coords(places).coords
+        kept = [name for name in described if {*described[name].dims} <= {*sizes}]
+        kept += [dataset[name].attrs.get("bounds") for name in kept]
+        with closing(self._store):
+            coordinates = {
+                name: variable.copy().load()
+                for name, variable in dataset.variables.items()
+                if name in kept
+            }
+        for variable in coordinates.values():
+            # Chunks and compression are those of the source's format, which may be another.
+            variable.encoding = {"_FillValue": None}
+        result = xr.Dataset(coords=coordinates)
+        for name, unit, channel in zip(names, units, np.moveaxis(values, -1, 0), strict=True):
+            if name in coordinates or name in sizes or "/" in name:
+                raise SphericalError(f"a variable beside {[*coordinates]} cannot be named {name!r}")
+            attributes = {"units": unit, "grid_mapping": place.mapping}
+            result[name] = xr.Variable(
+                [*sizes],
+                channel.reshape([*sizes.values()]),
+                {key: text for key, text in attributes.items() if text},
+            ).transpose(..., *self._order)
+        return result
+
     def _undecoded(self) -> tuple[xr.Dataset, Any]:
         """The variables, and a store to close: a dataset would close its file only once."""
         store = xr.backends.NetCDF4DataStore.open(self.path.absolute())
@@ -72,7 +107,7 @@ class NetCdf(FieldFile):
         dims = {name: [*map(str, self._dataset.variables[name].dims)] for name in found}
         widest = max((dims[name] for name in self.names), key=lambda a: prod(map(sizes.get, a)))
         every = [*widest, *(axis for name in self.names for axis in dims[name])]
-        self._space = place.axes
+        self._place, self._order = place, widest
         self.axes = {axis: sizes[axis] for axis in every if axis not in place.axes}
         if any(found[name] != place for name in self.names) or any(
             size != 1 for axis, size in self.axes.items() if axis not in widest
@@ -88,7 +123,7 @@ class NetCdf(FieldFile):
                 variable = self._dataset.variables[name]
                 wanted = dict(zip(self.axes, positions, strict=True))
                 wanted = {axis: wanted[axis] for axis in wanted if axis in variable.dims}
-                values = _gathered(variable, wanted, self._space).reshape(-1, len(self.grid))
+                values = _gathered(variable, wanted, self._place.axes).reshape(-1, len(self.grid))
                 yield _within_valid_range(values, variable)
 
     def _per_example(self, name: str) -> Any:
@@ -114,13 +149,20 @@ class NetCdf(FieldFile):
 
 
 class Zarr(NetCdf):
+    @staticmethod
+    def write(
+        like: NetCdf, path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        like._alike(values, names, units).to_zarr(path, consolidated=False)
+
     def _undecoded(self) -> tuple[xr.Dataset, Any]:
         import zarr  # noqa: F401  xarray would not say what is missing.
 
         stored = xr.open_dataset(
             self.path, engine="zarr", decode_cf=False, cache=False, consolidated=False
         )
-        return stored, stored
+        # A store lists its arrays in whichever order they happen to load.
+        return stored[sorted(map(str, stored.variables))], stored
 
 
 def _helpers(dataset: xr.Dataset) -> list[str]:

@@ -26,6 +26,17 @@ class Npy(FieldFile):
         self.axes = {"row": count}
         self.dtype = exact_float({"the array": array.dtype})
 
+    @staticmethod
+    def write(
+        like: "Npy", path: Path, values: np.ndarray, names: list[str], units: list[str]
+    ) -> None:
+        """With the axes of the input, and one for the channels if either has several."""
+        shape = like._mapped().shape
+        has_channels = like._layout[2] > 1 or (shape[-1] == 1)
+        shape = shape[:-1] if has_channels else shape
+        with path.open("wb") as file:
+            np.save(file, values.reshape((*shape, -1) if has_channels or names[1:] else shape))
+
     def _mapped(self) -> np.ndarray:
         return np.lib.format.open_memmap(self.path, mode="r")
 

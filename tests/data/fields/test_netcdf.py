@@ -138,6 +138,12 @@ def test_cells_take_their_places_from_coordinates_a_mapping_or_the_user(tmp_path
     assert read(tmp_path / "c.nc", grid=healpix(2)).values.shape == (60, 48, 1)
 
 
+def test_a_stores_channels_are_in_the_order_of_their_names(tmp_path):
+    data = climate().isel(time=0, level=0)
+    path = saved(xr.Dataset({name: data.u for name in "fbdace"}), tmp_path / "a.zarr")
+    assert read(path).names == [*"abcdef"]
+
+
 def test_a_regional_file_is_named(tmp_path):
     with pytest.raises(SphericalError, match=r"a\.nc.*regional"):
         read(saved(climate().isel(lon=slice(3)), tmp_path / "a.nc"))
