@@ -5,10 +5,16 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from spherical.geometry.grid import Grid
+from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count, harmonics
 from spherical.geometry.spin_harmonics import spin_harmonics
+from spherical.geometry.symmetry import octant, parity_classes, sample_octant
 from spherical.limits import MAX_DEGREE, MAX_TABLE_BYTES, require_bytes, require_range
+
+# Up to these many entries, a folded matrix beats a transform in two steps.
+FOLDED_ON_RINGS, FOLDED_ELSEWHERE = 2**23, 2**28
+# Finding the fold of more points than this takes longer than it saves.
+FOLDED_POINTS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +37,12 @@ class Frame:
     def pseudo_inverse(self) -> np.ndarray:
         """The weighted least-squares fit of smallest norm, ``(coefficients, samples)``."""
         values, vectors = self._gram
-        kept = values > 1e-12 * values.max(initial=0)
+        kept = values > 1e-12 * values.max(initial=1)
         inverse = (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
         return inverse @ (self.synthesis.T * self.weights)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=2)
 def harmonic_frame(grid: Grid, lmax: int) -> Frame:
     """The harmonics up to ``lmax``, sampled on ``grid``."""
     require_range("lmax", lmax, 0, MAX_DEGREE)
@@ -45,7 +51,7 @@ def harmonic_frame(grid: Grid, lmax: int) -> Frame:
     return Frame(harmonics(grid.points, lmax), grid.weights)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=2)
 def tangent_frame(grid: Grid, lmax: int, spin: int = 1) -> Frame:
     """Gradient fields ∇Y, then curl fields u × ∇Y, as south components, then east components.
 
@@ -56,5 +62,33 @@ def tangent_frame(grid: Grid, lmax: int, spin: int = 1) -> Frame:
     size = 32 * len(grid) * harmonic_count(lmax)
     require_bytes(f"tangent fields of degree {lmax} on the {grid}", size, MAX_TABLE_BYTES)
     fields = spin_harmonics(grid.points, lmax, spin, grid.longitudes)
-    south, east = fields.real, fields.imag
-    return Frame(np.block([[south, -east], [east, south]]), np.tile(grid.weights, 2))
+    return Frame(_as_components(fields), np.tile(grid.weights, 2))
+
+
+def matrix_entries(grid: Grid, lmax: int, spin: int) -> int:
+    return len(grid) * harmonic_count(lmax) * (4 if spin else 1)
+
+
+def folds(grid: Grid, lmax: int, spin: int = 0) -> bool:
+    """Whether the points that have weight are symmetric, and few enough, for a folded matrix."""
+    limit = FOLDED_ON_RINGS if isinstance(grid, RingGrid) else FOLDED_ELSEWHERE
+    small = len(grid) <= FOLDED_POINTS and matrix_entries(grid, lmax, spin) <= limit
+    return small and octant(grid.weighted) is not None
+
+
+@lru_cache(maxsize=2)
+def class_frames(grid: Grid, lmax: int, spin: int) -> list[Frame]:
+    """The frame of each parity class, on one octant of a grid that `folds`."""
+    fold, inside = sample_octant(grid, spin), sample_octant(grid, 0).images[0]
+    if spin:
+        fields = spin_harmonics(grid.points[inside], lmax, spin, grid.longitudes[inside])
+        values = _as_components(fields)
+    else:
+        values = harmonics(grid.points[inside], lmax)
+    weights = grid.weights[fold.images[0] % len(grid)] * abs(fold.signs).sum(axis=0)
+    classes = parity_classes(lmax, spin)
+    return [Frame(values[:, classes == parity], weights) for parity in range(8)]
+
+
+def _as_components(fields: np.ndarray) -> np.ndarray:
+    return np.block([[fields.real, -fields.imag], [fields.imag, fields.real]])

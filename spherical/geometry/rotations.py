@@ -1,6 +1,6 @@
 """Active rotations, as matrices and as their action on harmonic coefficients."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from spherical.errors import SphericalError
-from spherical.geometry.harmonics import band_limit_of, degrees, harmonics, orders
+from spherical.geometry.euler_turns import EulerTurns
+from spherical.geometry.harmonics import band_limit_of, degrees
 from spherical.geometry.icosphere import icosphere
-from spherical.geometry.tables import TableModule
+from spherical.geometry.recomputed import Place, Recomputed, shared
 
 Seed = int | np.random.Generator
 
@@ -70,60 +71,28 @@ def rotate_coefficients(coefficients: Tensor, rotations: ArrayLike | Tensor) -> 
     matrices = as_rotations(rotations, coefficients.shape[1])
     handedness = np.sign(np.linalg.det(matrices))
     angles = map(torch.as_tensor, _euler_angles(matrices * handedness[:, None, None]))
-    turned = _turner(lmax, coefficients.dtype, coefficients.device)(coefficients, *angles)
+    turned = _euler_turns(Place(coefficients.dtype, coefficients.device), lmax)(
+        coefficients, *angles
+    )
     if (handedness < 0).any():
         parity = np.where(degrees(lmax)[:, None] % 2, handedness, 1.0)
         turned = turned * torch.as_tensor(parity[..., None]).to(turned)
     return turned
 
 
-class Turner(TableModule):
+class Turner(Recomputed):
     """Applies each item's Rz(α)·Ry(β)·Rz(γ) to its coefficients; None stands for no turn.
 
-    It takes turns about z with fixed quarter turns between them, so that no matrix is built for
-    any single rotation.
+    Call it as ``turner(coefficients, alpha, beta, gamma)``.
     """
 
-    frequencies: Tensor
-    frequency_of: Tensor
-    opposite: Tensor
-
     def __init__(self, lmax: int) -> None:
-        super().__init__()
-        self.sizes = [2 * degree + 1 for degree in range(lmax + 1)]
-        for degree, block in enumerate(_z_to_y_blocks(lmax)):
-            self.register_table(f"quarter_turn{degree}", block)
-        self.register_table("frequencies", np.arange(-lmax, lmax + 1))
-        self.register_table("frequency_of", orders(lmax) + lmax)
-        self.register_table("opposite", np.arange(sum(self.sizes)) - 2 * orders(lmax))
-
-    def forward(
-        self, values: Tensor, alpha: Tensor | None, beta: Tensor, gamma: Tensor | None
-    ) -> Tensor:
-        blocks = [getattr(self, f"quarter_turn{degree}") for degree in range(len(self.sizes))]
-        values = self._apply_blocks([block.T for block in blocks], self._about_z(values, gamma))
-        return self._about_z(self._apply_blocks(blocks, self._about_z(values, beta)), alpha)
-
-    def _about_z(self, values: Tensor, angles: Tensor | None) -> Tensor:
-        if angles is None:
-            return values
-        phases = torch.outer(self.frequencies.to(angles), angles)[..., None]
-        cos, sin = (
-            wave.to(values).index_select(0, self.frequency_of)
-            for wave in (phases.cos(), phases.sin())
-        )
-        return torch.addcmul(cos * values, sin, values.index_select(0, self.opposite), value=-1)
-
-    def _apply_blocks(self, blocks: list[Tensor], values: Tensor) -> Tensor:
-        parts = values.flatten(1).split(self.sizes)
-        products = [block.mm(part) for block, part in zip(blocks, parts, strict=True)]
-        return torch.cat(products).view(values.shape)
+        super().__init__(EulerTurns, lmax)
 
 
-@lru_cache(maxsize=32)
-@torch.inference_mode(False)
-def _turner(lmax: int, dtype: torch.dtype, device: torch.device) -> Turner:
-    return Turner(lmax).to(device, dtype)
+@lru_cache(maxsize=8)
+def _euler_turns(place: Place, lmax: int) -> EulerTurns:
+    return shared(EulerTurns, place, lmax)
 
 
 def _euler_angles(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,13 +101,3 @@ def _euler_angles(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
     alpha = np.arctan2(y, x)
     row = np.cos(alpha)[:, None] * matrices[:, 1] - np.sin(alpha)[:, None] * matrices[:, 0]
     return alpha, np.arctan2(np.hypot(x, y), z), np.arctan2(row[:, 0], row[:, 1])
-
-
-@cache
-def _z_to_y_blocks(lmax: int) -> list[np.ndarray]:
-    """Each degree's matrix for the quarter turn that takes z to y, fitted on generic points."""
-    points = random_rotations(8 * (lmax + 2), seed=0)[:, 0]
-    before = harmonics(points, lmax)
-    after = harmonics(points @ turns([1, 0, 0], -np.pi / 2), lmax)
-    spans = [slice(degree**2, (degree + 1) ** 2) for degree in range(lmax + 1)]
-    return [np.linalg.lstsq(before[:, span], after[:, span])[0] for span in spans]

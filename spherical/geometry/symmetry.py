@@ -31,6 +31,9 @@ class Octant:
 @lru_cache(maxsize=32)
 def octant(grid: Grid) -> Octant | None:
     """The fold of ``grid``, or None if the flips do not map it onto itself."""
+    ranked = np.sort(grid.points, axis=0)
+    if abs(ranked + ranked[::-1]).max() > 1e-12:
+        return None
     index_of = {point: index for index, point in enumerate(_keys(grid.points))}
     inside = grid.points[(grid.points.round(9) >= 0).all(axis=1)]
     images = np.array([[index_of.get(key, -1) for key in _keys(inside * flip)] for flip in FLIPS])
@@ -46,10 +49,12 @@ def octant(grid: Grid) -> Octant | None:
     return Octant(images, signs)
 
 
-def tangent_octant(grid: Grid, spin: int) -> Octant | None:
-    """The fold of a tangent field's samples: south components, then east components."""
-    if (fold := octant(grid)) is None:
-        return None
+def sample_octant(grid: Grid, spin: int) -> Octant:
+    """The fold of a field's samples; with a spin, south components, then east components."""
+    fold = octant(grid)
+    assert fold is not None
+    if not spin:
+        return fold
     axes = grid.tangent_axes[:, fold.images]
     south, east = np.einsum("afpx,fx,apx->afp", axes, FLIPS, axes[:, 0]).round()
     turns = np.stack([south**spin, south ** (spin - 1) * east])
@@ -58,11 +63,13 @@ def tangent_octant(grid: Grid, spin: int) -> Octant | None:
     )
 
 
-def parity_classes(lmax: int) -> np.ndarray:
-    """Each harmonic's class: bits 0, 1 and 2 are set where it is odd in x, y and z."""
+def parity_classes(lmax: int, spin: int = 0) -> np.ndarray:
+    """Each coefficient's class: bits 0, 1 and 2 are set where it is odd in x, y and z."""
     degree, order = degrees(lmax), orders(lmax)
     odd_in_y = order < 0
-    return (order + odd_in_y) % 2 + 2 * odd_in_y + 4 * ((degree + order) % 2)
+    classes = (order + odd_in_y) % 2 + 2 * odd_in_y + 4 * ((degree + order) % 2)
+    # Every reflection reverses curl.
+    return np.concatenate([classes, classes ^ 7]) if spin else classes
 
 
 def _keys(points: np.ndarray) -> list[tuple[float, ...]]:

@@ -1,26 +1,34 @@
 """The harmonic transform and its inverse, as torch modules.
 
 Fields are ``(points, ...)`` and coefficients ``(harmonics, ...)``. With the batch and channels
-behind, a transform of the whole batch is one matrix product.
+behind, a small transform of the whole batch is one matrix product, folded by the grid's symmetry
+where it has one. A large transform takes two steps, one in colatitude and one in longitude.
 """
-
-from functools import lru_cache
-from math import isqrt
 
 import numpy as np
 from torch import Tensor, nn
 
 from spherical.errors import SphericalError
 from spherical.geometry.folded import FoldedMatrix
-from spherical.geometry.frames import Frame, harmonic_frame, tangent_frame
+from spherical.geometry.frames import (
+    Frame,
+    class_frames,
+    folds,
+    harmonic_frame,
+    matrix_entries,
+    tangent_frame,
+)
 from spherical.geometry.grid import Grid, RingGrid
-from spherical.geometry.harmonics import harmonic_count, harmonics
-from spherical.geometry.symmetry import octant, parity_classes, tangent_octant
+from spherical.geometry.harmonics import harmonic_count
+from spherical.geometry.recomputed import Recomputed
+from spherical.geometry.resolution import is_stable, known_degree
+from spherical.geometry.separable import Analysis, Synthesis
+from spherical.geometry.symmetry import parity_classes, sample_octant
 from spherical.geometry.tables import TableModule
-from spherical.limits import MAX_DEGREE, MAX_TABLE_BYTES, require_bytes, require_range
+from spherical.limits import MAX_DEGREE, require_range
 
-# Past this, a fit amplifies whatever lies outside the band.
-MAX_CONDITION = 10.0
+# Up to these many entries, a dense matrix beats a transform in two steps.
+DENSE_ON_RINGS, DENSE_ELSEWHERE = 2**19, 2**23
 
 
 class DenseMatrix(TableModule):
@@ -55,13 +63,9 @@ class _WeightedPoints(TableModule):
         return values.index_select(0, self.kept)
 
 
-def synthesis(grid: Grid, lmax: int) -> DenseMatrix | FoldedMatrix:
+def synthesis(grid: Grid, lmax: int) -> nn.Module:
     """A module that takes coefficients up to ``lmax`` to values on ``grid``."""
-    require_range("lmax", lmax, 0, MAX_DEGREE)
-    if (fold := octant(grid)) is None:
-        return DenseMatrix(harmonic_frame(grid, lmax).synthesis)
-    blocks = [frame.synthesis for frame in _class_frames(grid, lmax)]
-    return FoldedMatrix(blocks, fold, parity_classes(lmax), transpose=False)
+    return _synthesis(grid, lmax, 0)
 
 
 def analysis(grid: Grid, lmax: int, band_limit: int = 0) -> nn.Module:
@@ -78,78 +82,83 @@ def analysis(grid: Grid, lmax: int, band_limit: int = 0) -> nn.Module:
     True
     """
     require_range("lmax", lmax, 0, MAX_DEGREE)
-    fitted = max(lmax, band_limit)
-    require_resolved(grid, fitted)
-    if grid.weighted is not grid:
-        return nn.Sequential(_WeightedPoints(grid), analysis(grid.weighted, lmax, band_limit))
-    if (fold := octant(grid)) is None:
-        return DenseMatrix(harmonic_frame(grid, fitted).pseudo_inverse[: harmonic_count(lmax)])
-    classes = parity_classes(lmax)
-    blocks = [
-        (frame.pseudo_inverse[:count] / fold.signs.sum(axis=0)).T
-        for frame, count in zip(
-            _class_frames(grid, fitted), np.bincount(classes, minlength=8), strict=True
-        )
-    ]
-    return FoldedMatrix(blocks, fold, classes, transpose=True)
+    return _analysis(grid, max(lmax, band_limit), 0, harmonic_count(lmax))
 
 
-def tangent_synthesis(grid: Grid, lmax: int, spin: int = 1) -> DenseMatrix | FoldedMatrix:
+def tangent_synthesis(grid: Grid, lmax: int, spin: int = 1) -> nn.Module:
     """From gradient, then curl coefficients to south, then east components."""
-    return _tangent_matrix(
-        grid, lmax, spin, tangent_frame(grid, lmax, spin).synthesis, transpose=False
-    )
+    require_range("spin", spin, 1, MAX_DEGREE)
+    return _synthesis(grid, lmax, spin)
 
 
-def tangent_analysis(grid: Grid, lmax: int, spin: int = 1) -> DenseMatrix | FoldedMatrix:
+def tangent_analysis(grid: Grid, lmax: int, spin: int = 1) -> nn.Module:
     """The least-squares inverse of `tangent_synthesis`."""
-    return _tangent_matrix(
-        grid, lmax, spin, tangent_frame(grid, lmax, spin).pseudo_inverse.T, transpose=True
-    )
+    require_range("spin", spin, 1, MAX_DEGREE)
+    return _analysis(grid, lmax, spin, 2 * harmonic_count(lmax))
 
 
 def resolves(grid: Grid, lmax: int) -> bool:
     """Whether samples on ``grid`` determine a signal of band ``lmax``, and stably."""
     require_range("lmax", lmax, 0, MAX_DEGREE)
-    grid = grid.weighted
-    if harmonic_count(lmax) > len(grid):
-        return False
-    frames = _class_frames(grid, lmax) if octant(grid) else [harmonic_frame(grid, lmax)]
-    values = np.concatenate([frame.singular_values for frame in frames])
-    return bool(values.max() <= MAX_CONDITION * values.min())
+    return is_stable(grid, lmax)
 
 
 def highest_degree(grid: Grid) -> int:
-    """The highest ``lmax`` that ``grid`` resolves."""
-    if isinstance(grid, RingGrid) and grid.highest_order is not None:
-        return min(grid.highest_order, len(grid.colatitudes) - 1, MAX_DEGREE)
-    return next(lmax for lmax in range(min(isqrt(len(grid)), 40), -1, -1) if resolves(grid, lmax))
+    """The highest ``lmax`` that ``grid`` resolves, as far as that is cheap to tell.
+
+    It is exact on rings with equal steps. On other grids it is exact up to 47 and never exceeds
+    63, though `resolves` may accept more.
+
+    >>> from spherical.geometry.healpix import healpix
+    >>> highest_degree(healpix(32))
+    64
+    """
+    return known_degree(grid)
 
 
 def require_resolved(grid: Grid, lmax: int, name: str = "lmax") -> None:
     if not resolves(grid, lmax):
         raise SphericalError(
-            f"the {grid} cannot resolve {name} {lmax}: lower {name} or use a finer grid (rank)"
+            f"the {grid} cannot resolve {name} {lmax}: "
+            f"lower {name} to {highest_degree(grid)} or use a finer grid (rank)"
         )
 
 
-def _tangent_matrix(
-    grid: Grid, lmax: int, spin: int, matrix: np.ndarray, transpose: bool
-) -> DenseMatrix | FoldedMatrix:
-    if (fold := tangent_octant(grid, spin)) is None:
-        return DenseMatrix(matrix.T if transpose else matrix)
-    # Every reflection reverses curl.
-    classes = np.concatenate([parity_classes(lmax), parity_classes(lmax) ^ 7])
-    blocks = [matrix[fold.images[0]][:, classes == parity] for parity in range(8)]
-    return FoldedMatrix(blocks, fold, classes, transpose)
+def _synthesis(grid: Grid, lmax: int, spin: int) -> nn.Module:
+    require_range("lmax", lmax, 0, MAX_DEGREE)
+    if folds(grid, lmax, spin) and grid.weighted is grid:
+        blocks = [frame.synthesis for frame in class_frames(grid, lmax, spin)]
+        fold, classes = sample_octant(grid, spin), parity_classes(lmax, spin)
+        return FoldedMatrix(blocks, fold, classes, transpose=False)
+    if (frame := _small_frame(grid, lmax, spin)) is not None:
+        return DenseMatrix(frame.synthesis)
+    return Recomputed(Synthesis, grid, lmax, spin)
 
 
-@lru_cache(maxsize=8)
-def _class_frames(grid: Grid, lmax: int) -> list[Frame]:
-    fold = octant(grid)
-    assert fold is not None
-    require_bytes(f"lmax {lmax} on the {grid}", len(grid) * harmonic_count(lmax), MAX_TABLE_BYTES)
-    inside = fold.images[0]
-    values, classes = harmonics(grid.points[inside], lmax), parity_classes(lmax)
-    weights = grid.weights[inside] * fold.signs.sum(axis=0)
-    return [Frame(values[:, classes == parity], weights) for parity in range(8)]
+def _analysis(grid: Grid, fitted: int, spin: int, kept: int) -> nn.Module:
+    require_resolved(grid, fitted)
+    if folds(grid, fitted, spin):
+        if grid.weighted is grid:
+            return _folded_fit(grid, fitted, spin, kept)
+        if not spin:
+            return nn.Sequential(_WeightedPoints(grid), _folded_fit(grid.weighted, fitted, 0, kept))
+    if (frame := _small_frame(grid, fitted, spin)) is not None:
+        return DenseMatrix(frame.pseudo_inverse[:kept])
+    return Recomputed(Analysis, grid, fitted, spin, kept)
+
+
+def _folded_fit(grid: Grid, fitted: int, spin: int, kept: int) -> FoldedMatrix:
+    fold, classes = sample_octant(grid, spin), parity_classes(fitted, spin)[:kept]
+    counts, copies = np.bincount(classes, minlength=8), abs(fold.signs).sum(axis=0)
+    blocks = [
+        (frame.pseudo_inverse[:count] / copies).T
+        for frame, count in zip(class_frames(grid, fitted, spin), counts, strict=True)
+    ]
+    return FoldedMatrix(blocks, fold, classes, transpose=True)
+
+
+def _small_frame(grid: Grid, lmax: int, spin: int) -> Frame | None:
+    limit = DENSE_ON_RINGS if isinstance(grid, RingGrid) else DENSE_ELSEWHERE
+    if matrix_entries(grid, lmax, spin) > limit:
+        return None
+    return tangent_frame(grid, lmax, spin) if spin else harmonic_frame(grid, lmax)

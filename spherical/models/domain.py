@@ -29,4 +29,8 @@ class Domain:
     quadrature: Callable[[int], Grid] = quadrature
     """Gives a grid that is exact to at least the given degree."""
     home: Grid | None = None
-    """The grid that the model was made for, if it has since been moved to ``grid``."""
+    """The grid that the model was made for: ``grid`` at first, and the same in a moved copy."""
+
+    def __post_init__(self) -> None:
+        if self.home is None:
+            object.__setattr__(self, "home", self.grid)

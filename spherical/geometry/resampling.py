@@ -1,0 +1,238 @@
+"""Moving fields from one grid to another."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from math import ceil
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from spherical.errors import SphericalError
+from spherical.geometry.grid import Grid
+from spherical.geometry.harmonics import degrees, harmonic_count
+from spherical.geometry.resolution import ceiling
+from spherical.geometry.transforms import analysis, highest_degree, synthesis
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Work on about this many values at a time, so that memory does not grow with the input.
+CHUNK_VALUES = 2**23
+# A local average takes this many points, counted on the coarser grid.
+NEIGHBOURS = 6
+# Each smooths the filling of holes a little further in from their edges.
+FILLING_STEPS = 16
+
+
+def resample(
+    values: ArrayLike,
+    source: Grid,
+    target: Grid,
+    *,
+    vectors: Sequence[Sequence[int]] = (),
+    method: Literal["smooth", "nearest"] = "smooth",
+) -> np.ndarray:
+    """Fields on ``source``, as they would be sampled on ``target``.
+
+    ``values`` is ``(points,)``, ``(n, points)`` or ``(n, points, channels)``, with NaN where
+    missing. A point of the result is missing where the nearest source point is.
+
+    ``"smooth"`` goes through the harmonics, so it is exact for degrees that both grids resolve,
+    and removes those too fine for the target. It may overshoot beside a sharp edge. ``"nearest"``
+    copies the nearest value, and keeps its type, as labels need.
+
+    ``vectors`` lists pairs of channels that hold the east and north parts of a tangent vector.
+
+    >>> from spherical.geometry.healpix import healpix
+    >>> from spherical.geometry.latlon import panorama
+    >>> sky, picture = healpix(4), panorama(8)
+    >>> np.allclose(resample(sky.points[:, 2], sky, picture), picture.points[:, 2])
+    True
+    """
+    if method not in ("smooth", "nearest"):
+        raise SphericalError(f"method must be smooth or nearest, not {method!r}")
+    array = _checked(values, source, floats=method == "smooth" or len(vectors) > 0)
+    fields = array[None, :, None] if array.ndim == 1 else np.atleast_3d(array)
+    east, north = _channel_pairs(vectors, fields.shape[2])
+    route = _route(source, target)
+    result = np.empty((len(fields), len(target), fields.shape[2]), fields.dtype)
+    step = max(CHUNK_VALUES // (max(len(source), len(target)) * max(fields.shape[2], 1)), 1)
+    for start in range(0, len(fields) if fields.size else 0, step):
+        chunk = fields[start : start + step]
+        if route.reorders and (not len(east) or route.keeps_axes):
+            result[start : start + step] = chunk[:, route.nearest]
+            continue
+        # East and north swing round at the poles, but x, y and z are smooth everywhere.
+        chunk = _as_cartesian(chunk, source, east, north)
+        copied = method == "nearest" or route.reorders
+        moved = chunk[:, route.nearest] if copied else route.smoothly(chunk)
+        result[start : start + step] = _as_tangent(moved, target, east, north)
+    return result[0, :, 0] if array.ndim == 1 else result[..., 0] if array.ndim == 2 else result
+
+
+def _checked(values: ArrayLike, source: Grid, floats: bool) -> np.ndarray:
+    array = np.asanyarray(values.numpy(force=True) if isinstance(values, Tensor) else values)
+    if array.ndim not in (1, 2, 3) or array.shape[min(array.ndim - 1, 1)] != len(source):
+        raise SphericalError(
+            f"values on the {source} must have shape (points,), (n, points) or "
+            f"(n, points, channels), not {array.shape}"
+        )
+    if not (floats or np.ma.is_masked(array)):
+        return np.asarray(array)
+    if array.dtype.kind not in "buif":
+        raise SphericalError(f"values must be real numbers, not {array.dtype}")
+    precision = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    return np.asarray(np.ma.filled(array.astype(precision, copy=False), np.nan))
+
+
+def _channel_pairs(vectors: Sequence[Sequence[int]], channels: int) -> np.ndarray:
+    named = [index for pair in vectors if np.shape(pair) == (2,) for index in pair]
+    if len(set(named) & set(range(channels))) != 2 * len(vectors):
+        raise SphericalError(
+            f"vectors must be pairs (east, north) of different channels from 0 to {channels - 1}, "
+            f"not {vectors!r}"
+        )
+    return np.array(named, int).reshape(-1, 2).T
+
+
+def _as_cartesian(fields: np.ndarray, grid: Grid, east: np.ndarray, north: np.ndarray) -> np.ndarray:
+    """The other channels, then x, y and z of each vector."""
+    if not len(east):
+        return fields
+    to_south, to_east = grid.tangent_axes[:, :, None].astype(fields.dtype)
+    xyz = fields[..., east, None] * to_east - fields[..., north, None] * to_south
+    others = np.delete(fields, [*east, *north], axis=2)
+    return np.concatenate([others, xyz.reshape(*fields.shape[:2], -1)], axis=2)
+
+
+def _as_tangent(fields: np.ndarray, grid: Grid, east: np.ndarray, north: np.ndarray) -> np.ndarray:
+    if not len(east):
+        return fields
+    others, xyz = np.split(fields, [-3 * len(east)], axis=2)
+    parts = np.einsum("npvx,apx->anpv", xyz.reshape(*xyz.shape[:2], -1, 3), grid.tangent_axes)
+    result = np.empty((*fields.shape[:2], fields.shape[2] - len(east)), fields.dtype)
+    result[..., np.delete(np.arange(result.shape[2]), [*east, *north])] = others
+    result[..., east], result[..., north] = parts[1], -parts[0]
+    return result
+
+
+class _Route:
+    """What resampling between two grids needs, each part made when it is first used."""
+
+    def __init__(self, source: Grid, target: Grid) -> None:
+        from scipy.spatial import KDTree
+
+        self.source, self.target = source, target
+        self.tree = KDTree(_told_apart(source), balanced_tree=False)
+        distances, self.nearest = self.tree.query(_told_apart(target))
+        reached = np.count_nonzero(np.bincount(self.nearest))
+        self.reorders = distances.max() < 1e-6 and reached >= np.count_nonzero(source.weights)
+        self.transforms: dict[torch.dtype, list[nn.Module]] = {}
+
+    @cached_property
+    def keeps_axes(self) -> bool:
+        axes = self.source.tangent_axes[:, self.nearest]
+        return np.allclose(axes, self.target.tangent_axes, rtol=0, atol=1e-6)
+
+    @cached_property
+    def bands(self) -> tuple[int, int]:
+        """The degrees that are fitted, well past the target's so that few leak, and those kept."""
+        held = highest_degree(self.target)
+        fitted = min(highest_degree(self.source), max(2 * held, 64))
+        return fitted, min(fitted, held)
+
+    @cached_property
+    def local(self) -> "csr_array | None":
+        """Carries over what the kept degrees leave, unless the target has no room for more."""
+        from scipy.sparse import csr_array
+
+        if self.bands[1] == highest_degree(self.target) < ceiling(self.target):
+            return None
+        ratio = len(self.source) / len(self.target)
+        count = min(ceil(NEIGHBOURS * max(ratio, 1)), len(self.source))
+        distances, index = self.tree.query(_told_apart(self.target), k=count)
+        squares = distances**2 + 1e-30
+        weights = (1 - squares / (1.1 * squares[:, -1:])) ** 2
+        # An average by area on the way down, and Shepard's interpolation on the way up.
+        weights *= self.source.weights[index] + 1e-30 if ratio > 1 else 1 / squares
+        weights /= weights.sum(axis=1, keepdims=True)
+        starts = np.arange(len(index) + 1) * count
+        return csr_array((weights.ravel(), index.ravel(), starts), (len(index), len(self.source)))
+
+    @torch.no_grad()
+    def smoothly(self, fields: np.ndarray) -> np.ndarray:
+        columns = fields.transpose(1, 0, 2).copy().reshape(len(self.source), -1)
+        missing = ~np.isfinite(columns)
+        _fill_from_nearest(columns, missing, self.source)
+        # Float32 would spend its digits on an offset.
+        means = columns.mean(axis=0, dtype=float).astype(columns.dtype)
+        field = torch.from_numpy(columns - means)
+        if field.dtype not in self.transforms:
+            self.transforms[field.dtype] = [
+                analysis(self.source, self.bands[0]).to(field),
+                synthesis(self.source, self.bands[0]).to(field),
+                synthesis(self.target, self.bands[1]).to(field),
+            ]
+        fit, back, onward = self.transforms[field.dtype]
+        if (holed := missing.any(axis=0) & ~missing.all(axis=0)).any():
+            holes = torch.from_numpy(missing[:, holed])
+            field[:, holed] = self._smoothed_in(holes, field[:, holed], fit, back)
+        coefficients, kept = fit(field), harmonic_count(self.bands[1])
+        result = onward(coefficients[:kept]).numpy()
+        if self.local is not None:
+            coefficients[kept:] = 0
+            result += self.local @ (field - back(coefficients)).numpy()
+        result = np.where(missing[self.nearest], np.nan, result + means)
+        return result.reshape(len(result), len(fields), -1).transpose(1, 0, 2)
+
+    def _smoothed_in(self, holes: Tensor, field: Tensor, fit: nn.Module, back: nn.Module) -> Tensor:
+        """Lessen the field's bending, by conjugate gradients on the values in its holes.
+
+        A crease at a hole's edge would ring far into the known values.
+        """
+        degree = field.new_tensor(degrees(self.bands[0]))[:, None]
+        smooth_share = 1 - (degree / (self.bands[0] + 1)) ** 4
+        areas = field.new_tensor(self.source.weights)
+
+        def bending(values: Tensor) -> Tensor:
+            return (values - back(smooth_share * fit(values))) * holes
+
+        direction = residual = -bending(field)
+        size = areas @ residual.square()
+        for _ in range(FILLING_STEPS):
+            bent = bending(direction)
+            stride = (size / (areas @ (direction * bent))).nan_to_num(0, 0, 0)
+            field, residual = field + stride * direction, residual - stride * bent
+            before, size = size, areas @ residual.square()
+            direction = residual + (size / before).nan_to_num(0, 0, 0) * direction
+        return field
+
+
+_route = lru_cache(maxsize=2)(_Route)
+
+
+def _told_apart(grid: Grid) -> np.ndarray:
+    """The points, nudged along their meridians so that those of a row on a pole differ."""
+    longitudes = grid.longitudes
+    outwards = np.stack([np.cos(longitudes), np.sin(longitudes), 0 * longitudes], axis=-1)
+    return grid.points + 1e-7 * outwards * (abs(grid.points[:, 2:]) == 1)
+
+
+def _fill_from_nearest(columns: np.ndarray, missing: np.ndarray, grid: Grid) -> None:
+    from scipy.spatial import KDTree
+
+    alike: dict[bytes, list[int]] = {}
+    for column in np.flatnonzero(missing.any(axis=0)):
+        alike.setdefault(np.packbits(missing[:, column]).tobytes(), []).append(int(column))
+    for group in alike.values():
+        holes, known = (np.flatnonzero(missing[:, group[0]] == side) for side in (True, False))
+        if len(known):
+            tree = KDTree(grid.points[known], balanced_tree=False, compact_nodes=False)
+            # Deep in a hole, an exact search is slow and any near value will do.
+            nearest = known[tree.query(grid.points[holes], eps=0.2)[1]]
+            columns[np.ix_(holes, group)] = columns[np.ix_(nearest, group)]
+        else:
+            columns[:, group] = 0
