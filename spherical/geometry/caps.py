@@ -33,8 +33,12 @@ def pairs_within(grid: Grid, radius: float, thinned: bool) -> tuple[np.ndarray, 
     counts = tree.query_ball_point(grid.points, chord, return_length=True)
     require_slots(what, grid, counts.max())
     keys = []
-    for centres in np.array_split(np.arange(len(grid)), min(counts.sum() // CHUNK_PAIRS + 1, len(grid))):
-        near = KDTree(grid.points[centres]).sparse_distance_matrix(tree, chord, output_type="ndarray")
+    for centres in np.array_split(
+        np.arange(len(grid)), min(counts.sum() // CHUNK_PAIRS + 1, len(grid))
+    ):
+        near = KDTree(grid.points[centres]).sparse_distance_matrix(
+            tree, chord, output_type="ndarray"
+        )
         keys.append(np.sort(centres[near["i"]] * len(grid) + near["j"]))
     pairs = _unpacked(keys, len(grid))
     return pairs, grid.weights[pairs[:, 1]]
@@ -68,7 +72,9 @@ def _thinned_pairs(
     # A ring's neighbourhoods are all one stencil of rings, offsets and areas, turned.
     stencils = []
     for ring, colatitude in enumerate(grid.colatitudes):
-        stencil = np.hstack([steps[i] for i in np.flatnonzero(abs(grid.colatitudes - colatitude) <= radius)])
+        stencil = np.hstack(
+            [steps[i] for i in np.flatnonzero(abs(grid.colatitudes - colatitude) <= radius)]
+        )
         others, across = stencil[0].astype(int), np.cos(stencil[1] * 2 * np.pi / count)
         cosine = heights[ring] * heights[others] + sines[ring] * sines[others] * across
         stencils.append(stencil[:, cosine >= np.cos(radius) - 1e-14])

@@ -1,10 +1,12 @@
 """Points on the sphere with the weights that integrate over it."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, lru_cache
+from typing import Any, Self, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -121,6 +123,22 @@ class RingGrid(Grid):
     @property
     def longitudes(self) -> np.ndarray:
         return self.meridians
+
+
+Made = TypeVar("Made", bound=Grid)
+
+
+def interned(make: Callable[..., Made]) -> Callable[..., Made]:
+    """Equal arguments give the same grid while it is in use, since tables are cached by grid."""
+    in_use: WeakValueDictionary[tuple, Made] = WeakValueDictionary()
+
+    @lru_cache(maxsize=4)
+    def find(*arguments: Hashable) -> Made:
+        if (grid := in_use.get(arguments)) is None:
+            grid = in_use[arguments] = make(*arguments)
+        return grid
+
+    return find
 
 
 def packed(values: np.ndarray) -> str:

@@ -1,11 +1,9 @@
 """HEALPix (Górski et al., arXiv:astro-ph/0409513): pixels of equal area, on rings."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from spherical.errors import SphericalError
-from spherical.geometry.grid import RingGrid
+from spherical.geometry.grid import RingGrid, interned
 from spherical.limits import MAX_NSIDE, require_range
 
 
@@ -25,7 +23,7 @@ def healpix(nside: int, order: str = "ring") -> RingGrid:
     return _healpix(int(nside), order.lower())
 
 
-@lru_cache(maxsize=16)
+@interned
 def _healpix(nside: int, order: str) -> RingGrid:
     number = np.arange(1, 4 * nside)
     from_pole = np.minimum(number, 4 * nside - number)

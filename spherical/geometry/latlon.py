@@ -1,12 +1,10 @@
 """Latitude-longitude grids, taken from their coordinates."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spherical.errors import SphericalError
-from spherical.geometry.grid import RingGrid
+from spherical.geometry.grid import RingGrid, interned
 from spherical.limits import MAX_POINTS, MAX_RINGS, require_range
 
 # Coordinates that differ by less than this many degrees are the same.
@@ -45,7 +43,7 @@ def panorama(height: int, width: int | None = None) -> RingGrid:
     return latlon(90 - _centres(height, 180), _centres(width, 360))
 
 
-@lru_cache(maxsize=16)
+@interned
 def _latlon(latitudes: tuple[float, ...], longitudes: tuple[float, ...]) -> RingGrid:
     rows, columns = np.array(latitudes), np.array(longitudes)
     eastwards, gaps = _eastwards(columns)

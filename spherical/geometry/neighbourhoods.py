@@ -37,8 +37,8 @@ def radius_neighbourhood(grid: Grid, radius: float, taper: bool = True) -> Neigh
     row's points are taken, and they count for those between.
 
     >>> from spherical.geometry.healpix import healpix
-    >>> len(radius_neighbourhood(healpix(4), np.radians(30)).pairs) // 192
-    12
+    >>> radius_neighbourhood(healpix(4), np.radians(20)).pairs[:3].tolist()
+    [[0, 0], [0, 1], [0, 3]]
     """
     if not 0 < radius <= np.pi:
         raise SphericalError(

@@ -1,12 +1,10 @@
 """Any set of points on a sphere, such as the vertices of a brain's surface."""
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spherical.errors import SphericalError
-from spherical.geometry.grid import Grid, packed, unpacked
+from spherical.geometry.grid import Grid, interned, packed, unpacked
 from spherical.limits import MAX_SCATTERED_POINTS, require_range
 
 # Distances from the origin may differ from their median by this share.
@@ -37,7 +35,7 @@ def stored_points(xyz: str | list[list[float]], weights: str | None = None) -> G
     return _points(xyz, weights) if isinstance(xyz, str) else points(xyz)
 
 
-@lru_cache(maxsize=16)
+@interned
 def _points(xyz: str, weights: str | None) -> Grid:
     directions = _directions(unpacked(xyz).reshape(-1, 3))
     areas = _voronoi_areas(directions) if weights is None else unpacked(weights)

@@ -1,11 +1,11 @@
 """Grids that integrate every polynomial up to a given degree exactly."""
 
-from functools import cache, lru_cache
+from functools import cache
 from math import isqrt
 
 import numpy as np
 
-from spherical.geometry.grid import Grid, RingGrid
+from spherical.geometry.grid import Grid, RingGrid, interned
 from spherical.limits import MAX_POINTS, require_range
 
 # SciPy's rules, less 13, 25 and 27, which have negative weights.
@@ -35,10 +35,14 @@ def gauss_legendre(degree: int) -> RingGrid:
     return gauss(degree // 2 + 1)
 
 
-@lru_cache(maxsize=64, typed=True)
 def gauss(rings: int) -> RingGrid:
     """Gauss–Legendre latitudes, north to south, by twice as many equal steps in longitude."""
     require_range("rings", rings, 1, isqrt(MAX_POINTS // 2))
+    return _gauss(int(rings))
+
+
+@interned
+def _gauss(rings: int) -> RingGrid:
     heights, weights = np.polynomial.legendre.leggauss(rings)
     return RingGrid.from_axes(
         f"degree-{2 * rings - 1} Gauss-Legendre grid",
@@ -46,5 +50,5 @@ def gauss(rings: int) -> RingGrid:
         np.arange(2 * rings) * np.pi / rings,
         weights[:, None] * np.pi / rings,
         rings - 1,
-        {"kind": "gauss", "rings": int(rings)},
+        {"kind": "gauss", "rings": rings},
     )

@@ -98,7 +98,9 @@ def _channel_pairs(vectors: Sequence[Sequence[int]], channels: int) -> np.ndarra
     return np.array(named, int).reshape(-1, 2).T
 
 
-def _as_cartesian(fields: np.ndarray, grid: Grid, east: np.ndarray, north: np.ndarray) -> np.ndarray:
+def _as_cartesian(
+    fields: np.ndarray, grid: Grid, east: np.ndarray, north: np.ndarray
+) -> np.ndarray:
     """The other channels, then x, y and z of each vector."""
     if not len(east):
         return fields

@@ -41,7 +41,7 @@ class Layout:
     """Each point's place among all groups' (quadrants, patterns, longitudes, sides, rings)."""
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def ring_layout(grid: RingGrid) -> Layout:
     totals, south = np.bincount(grid.ring_of, grid.weights), grid.colatitudes > np.pi / 2 + 1e-12
     colatitudes, row_of = _distinct(np.where(south, np.pi - grid.colatitudes, grid.colatitudes))

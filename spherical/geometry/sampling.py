@@ -1,12 +1,11 @@
 """The grids that a model's input can lie on."""
 
-from functools import lru_cache
 from math import isqrt
 
 import numpy as np
 
 from spherical.data.projection_settings import ProjectionSettings
-from spherical.geometry.grid import Grid, RingGrid
+from spherical.geometry.grid import Grid, RingGrid, interned
 from spherical.geometry.icosphere import icosphere
 from spherical.limits import MAX_POINTS, require_range
 
@@ -17,7 +16,6 @@ def input_grid(rank: int, projection: ProjectionSettings) -> Grid:
     return driscoll_healy(projection.band_limit + 1)
 
 
-@lru_cache(maxsize=16, typed=True)
 def driscoll_healy(bandwidth: int) -> RingGrid:
     """Colatitudes πj/2b by longitudes πk/b, for j and k below 2b; exact below degree 2b.
 
@@ -27,6 +25,11 @@ def driscoll_healy(bandwidth: int) -> RingGrid:
     3600
     """
     require_range("bandwidth", bandwidth, 1, isqrt(MAX_POINTS // 4))
+    return _driscoll_healy(int(bandwidth))
+
+
+@interned
+def _driscoll_healy(bandwidth: int) -> RingGrid:
     steps = np.arange(2 * bandwidth) * np.pi / bandwidth
     colatitudes, odd = steps / 2, np.arange(1, 2 * bandwidth, 2)
     weights = np.sin(colatitudes) * (np.sin(colatitudes[:, None] * odd) @ (1 / odd))
@@ -36,5 +39,5 @@ def driscoll_healy(bandwidth: int) -> RingGrid:
         steps,
         weights[:, None] * 2 * np.pi / bandwidth**2,
         bandwidth - 1,
-        {"kind": "driscoll_healy", "bandwidth": int(bandwidth)},
+        {"kind": "driscoll_healy", "bandwidth": bandwidth},
     )

@@ -23,7 +23,7 @@ class Domain:
     grid: Grid
     """Where the input is sampled."""
     mesh: Icosphere
-    """Sets length scales, such as the radius of a neighbourhood."""
+    """Sets length scales on the icosphere and the Driscoll-Healy grid."""
     band_limit: int
     channels: int
     quadrature: Callable[[int], Grid] = quadrature

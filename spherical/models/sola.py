@@ -1,16 +1,25 @@
 """Layers of spherical local attention."""
 
+import math
 from collections import OrderedDict
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid
-from spherical.geometry.neighbourhoods import ring_neighbourhood
+from spherical.geometry.neighbourhoods import (
+    Neighbourhood,
+    radius_neighbourhood,
+    radius_of_rings,
+    ring_neighbourhood,
+)
 from spherical.geometry.transforms import synthesis
 from spherical.layers.attention import SoLALayer, Variant
 from spherical.layers.normalisation import SphereNorm
 from spherical.layers.pooling import SphereMean
+from spherical.layers.types import FIELD
 from spherical.models.domain import Depth, Domain, Width
 
 EMBEDDING_DEGREE = 3
@@ -23,6 +32,8 @@ class Residual(nn.Sequential):
 
 class PositionEmbedding(nn.Module):
     """Adds a learned smooth field, which tells each vertex where it is."""
+
+    input_type = output_type = FIELD
 
     def __init__(self, grid: Grid, channels: int) -> None:
         super().__init__()
@@ -41,14 +52,19 @@ def build(
     variant: Variant = "linear",
     heads: Width | None = None,
     rings: Depth = 2,
+    radius_degrees: Annotated[float, Field(gt=0, le=180)] | None = None,
     taper: bool = True,
     bias: bool = False,
     residual: bool = False,
     position_embedding: bool = False,
 ) -> nn.Sequential:
-    """``heads=None`` gives each channel a head of its own."""
+    """``heads=None`` gives each channel a head of its own.
+
+    ``radius_degrees`` sets the size of a neighbourhood. Without it, ``rings`` does: they are the
+    mesh's on the icosphere and the Driscoll-Healy grid, and elsewhere a cap of as many points.
+    """
     grid = domain.grid
-    neighbourhood = ring_neighbourhood(domain.mesh, rings, taper, grid)
+    neighbourhood = _neighbourhood(domain, rings, radius_degrees, taper)
     body: OrderedDict[str, nn.Module] = OrderedDict()
     for number in range(1, layers + 1):
         inputs = domain.channels if number == 1 else dim
@@ -61,3 +77,15 @@ def build(
         body[f"activation{number}"] = nn.GELU()
     body["mean"] = SphereMean(grid)
     return nn.Sequential(body)
+
+
+def _neighbourhood(
+    domain: Domain, rings: int, radius_degrees: float | None, taper: bool
+) -> Neighbourhood:
+    """Its size follows the model's home, so that the weights mean the same on another grid."""
+    grid, home = domain.grid, domain.home or domain.grid
+    if radius_degrees is not None:
+        return radius_neighbourhood(grid, math.radians(radius_degrees), taper)
+    if home.matches(domain.mesh) or home.spec["kind"] == "driscoll_healy":
+        return ring_neighbourhood(domain.mesh, rings, taper, grid, thinned=not grid.matches(home))
+    return radius_neighbourhood(grid, radius_of_rings(home, rings), taper)

@@ -201,3 +201,10 @@ def test_a_band_that_the_grid_cannot_resolve_is_refused():
             analysis(grid, lmax)
     with pytest.raises(SphericalError, match="rank"):
         icosphere(12)
+
+
+def test_rotation_is_exact_where_its_tables_are_packed():
+    before, matrix = torch.randn(81**2, 1, 1, dtype=torch.float64), random_rotations(1, 0)[0]
+    after, points = rotate_coefficients(before, matrix), directions(0)
+    moved = harmonics(points @ matrix.T, 80) @ after.numpy().ravel()
+    np.testing.assert_allclose(moved, harmonics(points, 80) @ before.numpy().ravel(), atol=1e-10)

@@ -15,7 +15,7 @@ from spherical.geometry.gram import gram_matrix
 from spherical.geometry.harmonics import harmonic_count
 from spherical.geometry.healpix import healpix
 from spherical.geometry.icosphere import icosphere
-from spherical.geometry.latlon import latlon, panorama
+from spherical.geometry.latlon import latlon
 from spherical.geometry.points import points
 from spherical.geometry.quadrature import gauss, quadrature
 from spherical.geometry.recomputed import Recomputed
