@@ -139,7 +139,7 @@ def test_matching_needs_the_same_order():
         (points, (CLOUD.T,), "shape"),
         (grid_from_spec, ({"kind": "cube"},), "one of icosphere"),
         (grid_from_spec, ({"kind": "healpix", "nside": 4},), "takes nside and order"),
-        (grid_from_spec, ({"kind": "gauss", "rings": [4]},), "kind gauss"),
+        (grid_from_spec, ({"kind": "gauss", "rings": [4]},), "rings must be"),
         (grid_from_spec, ({"kind": "icosphere", "rank": True},), "whole number"),
         (grid_from_spec, ({"kind": "points", "xyz": "<f4:!"},), "kind points"),
     ],
