@@ -11,40 +11,56 @@ if TYPE_CHECKING:
     from spherical.analysis.equivariance import equivariance_error as equivariance_error
     from spherical.analysis.evaluation import evaluate as evaluate
     from spherical.checkpoints import save as save
+    from spherical.data.fields import Fields as Fields
+    from spherical.data.fields import read as read
     from spherical.errors import SphericalError as SphericalError
     from spherical.export import export_onnx as export_onnx
     from spherical.geometry.grid import Grid as Grid
     from spherical.geometry.healpix import healpix as healpix
     from spherical.geometry.icosphere import icosphere as icosphere
     from spherical.geometry.latlon import latlon as latlon
+    from spherical.geometry.latlon import panorama as panorama
     from spherical.geometry.points import points as points
+    from spherical.geometry.quadrature import gauss as gauss
+    from spherical.geometry.quadrature import quadrature as quadrature
+    from spherical.geometry.resampling import resample as resample
     from spherical.geometry.rotations import random_rotations as random_rotations
+    from spherical.geometry.sampling import driscoll_healy as driscoll_healy
     from spherical.loading import load as load
     from spherical.models.domain import Domain as Domain
     from spherical.models.factory import make_model as make_model
     from spherical.models.network import Network as Network
+    from spherical.report.globe import plot as plot
     from spherical.training.fitting import fit as fit
 
 # Imported on first use: torch takes seconds, and `--help` and several stages need none of it.
 _HOMES = {
     "Domain": "models.domain",
+    "Fields": "data.fields",
     "Grid": "geometry.grid",
     "Network": "models.network",
     "SphericalError": "errors",
     "aliasing_error": "analysis.aliasing",
     "assert_equivariant": "analysis.equivariance",
     "audit": "analysis.audit",
+    "driscoll_healy": "geometry.sampling",
     "equivariance_error": "analysis.equivariance",
     "evaluate": "analysis.evaluation",
     "export_onnx": "export",
     "fit": "training.fitting",
+    "gauss": "geometry.quadrature",
     "healpix": "geometry.healpix",
     "icosphere": "geometry.icosphere",
     "latlon": "geometry.latlon",
     "load": "loading",
     "make_model": "models.factory",
+    "panorama": "geometry.latlon",
+    "plot": "report.globe",
     "points": "geometry.points",
+    "quadrature": "geometry.quadrature",
     "random_rotations": "geometry.rotations",
+    "read": "data.fields",
+    "resample": "geometry.resampling",
     "save": "checkpoints",
 }
 __all__ = [*_HOMES, "layers"]

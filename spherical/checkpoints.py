@@ -62,8 +62,8 @@ def load_file(path: Path, model_file: File | None = None) -> Network:
     with torch.random.fork_rng(devices=[]):
         model = make_model(**settings | {"model_file": Path(model_file) if model_file else None})
     try:
-        model.to(state["head.weight"].dtype).load_state_dict(state)
-    except (RuntimeError, KeyError) as error:
+        model.to([*state.values()][-1].dtype).load_state_dict(state)
+    except (RuntimeError, IndexError, AttributeError) as error:
         raise SphericalError(f"{config_path} does not match {path.name}: {error}") from None
     return model.eval()
 

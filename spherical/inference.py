@@ -13,7 +13,6 @@ from spherical.data.sources import Sources
 from spherical.errors import SphericalError, naming
 from spherical.models.answers import source_outputs
 from spherical.models.network import Network
-from spherical.tasks.classification import as_labels
 
 
 def read_sources(model: Network, path: Path, **settings: Any) -> Sources:
@@ -61,7 +60,7 @@ def evaluate_files(
 
     inputs, targets, grid = read_labelled(path, model.config, **settings)
     with naming(path):
-        labels = as_labels(targets)
+        labels = model.task.as_labels(targets)
         known = model.task.find(labels) >= 0
         if not known.any():
             raise SphericalError(f"none of its labels is a class of the model: {model.class_names}")

@@ -21,21 +21,23 @@ def evaluate(
     grid: Grid | None = None,
     rotation_seeds: Sequence[int] = (1, 2, 3),
 ) -> dict[str, Any]:
-    """Measure accuracy upright and under random rotations, as the pipeline does.
+    """Score a model upright and under random rotations, as the pipeline does.
 
     The arguments are those of `fit`. Each of ``rotation_seeds`` gives every input a rotation of
-    its own. The result has the keys of ``metrics.json``, such as ``canonical_acc`` and
-    ``rotated_acc``, and ``rotated_confusions``, a matrix with a row for each true class.
+    its own, which turns a map of targets too. The result has the keys of ``metrics.json``, such as
+    ``canonical_acc`` and ``rotated_acc``. A classification's also has ``rotated_confusions``, a
+    matrix with a row for each true class.
     """
     with explained("rotation_seeds"):
         seeds = TypeAdapter(Seeds).validate_python(list(rotation_seeds))
     keep_freed_memory()
     task = model.task
     sources, wanted = paired(model.projection, task, inputs, targets, grid)
-    rotated = np.stack([answers(model, sources, seed) for seed in seeds])
+    rotated = np.stack([answers(model, sources, seed, wanted) for seed in seeds])
+    confusions = task.confusions(wanted, rotated)
     return {
         "params": model.parameter_count(),
         "images": len(wanted),
-        **task.summary(wanted, answers(model, sources), rotated),
-        "rotated_confusions": task.confusions(wanted, rotated),
+        **task.summary(wanted, answers(model, sources, None, wanted), rotated),
+        **({"rotated_confusions": confusions} if confusions else {}),
     }

@@ -2,7 +2,7 @@
 
 import typer
 
-from spherical.cli import hub, models, runs
+from spherical.cli import data, hub, models, runs
 from spherical.errors import exit_on_error
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
 )
 
 app.command()(runs.init)
+app.command()(data.inspect)
 app.command()(models.predict)
 app.command()(models.evaluate)
 app.command()(models.audit)

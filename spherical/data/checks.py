@@ -49,7 +49,7 @@ def located(spec: InputSpec, own_grid: Grid, given: Any, grid: Grid | None) -> L
             f"the input of shape {shape} has {found} channel(s) on its last axis, but the model "
             f"was made with channels={channels}"
         )
-    if grid is not None and spec.projection.sampling == "point":
+    if grid is not None and spec.projection.sampling == "point" and spec.projection.map != "grid":
         raise SphericalError("this model reads images at its points, so it takes images alone")
     height, width = spec.image_shape or (0, 0)
     panoramas = grid is None and spec.projection.map == "equirectangular"

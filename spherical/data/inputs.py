@@ -15,6 +15,18 @@ FLOAT32_OFFSET = 1000
 Pair = Field(min_length=2, max_length=2)
 
 
+def needs_float64(mean: np.ndarray, std: np.ndarray) -> bool:
+    return bool((abs(mean) > FLOAT32_OFFSET * std).any())
+
+
+def require_pairs(key: str, vectors: list[list[int]], channels: int) -> None:
+    paired = [channel for pair in vectors for channel in pair]
+    if len(set(paired) & set(range(channels))) < len(paired):
+        raise ValueError(
+            f"{key} must name different channels from 0 to {channels - 1}, not {vectors}"
+        )
+
+
 class InputSpec(Settings):
     """The statistics have one entry for each channel, and are None until they are measured."""
 
@@ -55,13 +67,11 @@ class InputSpec(Settings):
         for key in ("channel_names", "input_mean", "input_std", "background", "input_range"):
             if (values := getattr(self, key)) is not None and len(values) != self.channels:
                 raise ValueError(f"{len(values)} entries in {key} for {self.channels} channels")
-        paired = [channel for pair in self.vectors for channel in pair]
-        if len(set(paired) & set(range(self.channels))) < len(paired):
-            raise ValueError(
-                f"vectors must name different channels from 0 to {self.channels - 1}, not {paired}"
-            )
-        if paired and self.projection.map != "grid":
+        require_pairs("vectors", self.vectors, self.channels)
+        if self.vectors and self.projection.map != "grid":
             raise ValueError("vectors need values on a grid, and not images or panoramas")
+        if self.vectors and self.projection.sampling == "point":
+            raise ValueError("vectors need sampling: band_limited")
         if self.masked and self.projection.quantise:
             raise ValueError("data with missing values cannot be quantised")
         return self
@@ -90,7 +100,7 @@ class InputSpec(Settings):
 
     @property
     def needs_float64(self) -> bool:
-        return bool((abs(self.mean) > FLOAT32_OFFSET * self.std).any())
+        return needs_float64(self.mean, self.std)
 
     def channel_name(self, channel: int) -> str:
         return f"channel {self.channel_names[channel] if self.channel_names else channel}"

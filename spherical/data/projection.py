@@ -17,6 +17,7 @@ from spherical.data.integration import image_coefficients
 from spherical.data.maps import bilinear_samples
 from spherical.data.sources import Sources
 from spherical.data.standardiser import with_masks
+from spherical.data.turning import turned_to_nearest
 from spherical.data.values import slices
 from spherical.geometry import rotations as turning
 from spherical.geometry.grid import Grid
@@ -31,7 +32,7 @@ class Projection:
     """``encode`` makes sources once; ``sample`` turns them into fields, rotated or not.
 
     A source is an input's harmonic coefficients ``(harmonics, width)``, which rotate exactly.
-    With point sampling it is the image itself, ``(height, width, width)``. Either way the
+    With point sampling it is the image or the map itself. Either way the
     background has been subtracted, and any masks follow the channels.
     """
 
@@ -63,10 +64,17 @@ class Projection:
     def encode_values(self, values: Tensor, grid: Grid | None = None) -> Tensor:
         """Sources for floats with an axis of channels, unchecked."""
         centred = self._centred(values)
-        if grid is None and self.settings.sampling == "point":
+        if self.settings.sampling != "point":
+            return self._fitted(centred, grid)
+        if grid is None or grid.matches(self.grid):
             return centred
+        from spherical.geometry.resampling import resample
+
+        return _tensor(resample(centred, grid, self.grid, method="nearest"))
+
+    def _fitted(self, centred: Tensor, grid: Grid | None) -> Tensor:
         if grid is None:
-            return image_coefficients(centred, self.settings)
+            return image_coefficients(centred, self.settings.band_limited())
         if grid not in self._fits:
             require_resolved(grid, self.settings.band_limit, "band_limit")
             fit = ToCoefficients(grid, self.settings.band_limit, self.spec.vectors)
@@ -93,7 +101,9 @@ class Projection:
         """The standardised field's ``(harmonics, n, width)`` in float64, band-limited even if
         the model samples points."""
         if self.settings.sampling == "point":
-            sources = image_coefficients(sources, self.settings.band_limited())
+            sources = self._fitted(
+                sources.to(self.dtype), self.grid if self.settings.map == "grid" else None
+            )
         values = sources.transpose(0, 1).to(torch.float64, copy=True).contiguous()
         values[0] -= self._shift * math.sqrt(4 * math.pi)
         return values / self._std
@@ -173,6 +183,10 @@ class Projection:
         return back(coefficients).transpose(0, 1)
 
     def _sample_points(self, images: Tensor, rotations: np.ndarray | None) -> Tensor:
+        if self.settings.map == "grid":
+            return (
+                images if rotations is None else turned_to_nearest(images, self.grid, rotations, [])
+            )
         directions = self._points[:, None]
         if rotations is not None:
             # The transpose of a rotation is its inverse.

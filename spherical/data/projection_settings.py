@@ -27,8 +27,8 @@ class ProjectionSettings(Settings):
     def _check_combination(self) -> Self:
         if self.map == "stereographic" and self.edge_degrees == 180:
             raise ValueError("the stereographic map needs edge_degrees below 180")
-        if self.map == "grid" and self.sampling == "point":
-            raise ValueError("arrays on the grid can only be rotated if they are band_limited")
+        if self.map == "grid" and self.quantise:
+            raise ValueError("quantise is for images, and not for values on a grid")
         if (self.quantise or self.map == "s2cnn_2018") and self.sampling != "point":
             raise ValueError("quantise and the s2cnn_2018 map need sampling: point")
         return self

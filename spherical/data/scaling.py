@@ -6,6 +6,7 @@ import numpy as np
 
 from spherical.data.checks import Located, located
 from spherical.data.inputs import InputSpec
+from spherical.data.moments import Moments
 from spherical.data.projection import Projection
 from spherical.data.values import SCALED_TYPES, as_values
 from spherical.errors import SphericalError
@@ -27,7 +28,7 @@ def measure(spec: Spec, inputs: Any, grid: Grid | None = None) -> Spec:
     if not len(given.inputs):
         raise SphericalError("there are no training inputs")
     flat = given.grid is None and spec.projection.flat
-    moments, sample, seen = _Moments(spec.channels), [], 0
+    moments, sample, seen = Moments(spec.channels), [], 0
     size = max(len(grid_from_spec(spec.grid)) * spec.channels, int(np.prod(given.inputs.shape[1:])))
     stride = max(1, len(given.inputs) * size // SAMPLE_VALUES)
     for values in given.chunks():
@@ -43,57 +44,18 @@ def measure(spec: Spec, inputs: Any, grid: Grid | None = None) -> Spec:
         "image_shape": list(given.inputs.shape[1:3]) if given.grid is None else None,
         "image_units": kind in SCALED_TYPES
         or bool(moments.low.min() >= 0 and moments.high.max() <= 1),
-        "limits_band": given.grid is not None,
+        "limits_band": given.grid is not None and spec.projection.sampling != "point",
     }
     if flat:
         images = np.concatenate(sample)
         found["background"] = _edge_values(images, moments.mean).tolist()
         mean, std = _on_the_sphere(spec.model_copy(update=found), images, moments)
     else:
-        mean, std = moments.mean, moments.std
-        for pair in spec.vectors:
-            # No constant vector field exists on a sphere, and both components have one unit.
-            std[pair], mean[pair] = np.sqrt(np.mean(std[pair] ** 2 + mean[pair] ** 2)), 0
+        mean, std = moments.scales(spec.vectors)
         found["background"] = mean.tolist()
     # A constant channel says nothing; it is centred, and keeps its rounding errors small.
     std = np.where((std > 0) & (moments.high > moments.low), std, np.maximum(abs(mean), 1))
     return spec.model_copy(update=found | {"input_mean": mean.tolist(), "input_std": std.tolist()})
-
-
-class _Moments:
-    """Sums about a first value of each channel, so that a large offset costs no digits."""
-
-    def __init__(self, channels: int) -> None:
-        self.low, self.high = np.full(channels, np.inf), np.full(channels, -np.inf)
-        self.pivot, self.sums = np.full(channels, np.nan), np.zeros((3, channels))
-
-    def add(self, values: np.ndarray, areas: np.ndarray | None) -> None:
-        planes = np.moveaxis(values, -1, 0).reshape(len(self.low), len(values), -1)
-        weights = np.ones(planes.shape[2]) if areas is None else areas
-        for channel, plane in enumerate(planes):
-            low, high = np.fmin.reduce(plane, axis=None), np.fmax.reduce(plane, axis=None)
-            if np.isnan(low):
-                continue
-            if np.isnan(self.pivot[channel]):
-                self.pivot[channel] = np.nanmean(plane, dtype=np.float64)
-            self.low[channel] = min(self.low[channel], low)
-            self.high[channel] = max(self.high[channel], high)
-            centred, missing = plane - self.pivot[channel], np.isnan(plane)
-            centred[missing] = 0
-            sums = (
-                len(plane) - missing.sum(axis=0),
-                centred.sum(axis=0),
-                np.einsum("np,np->p", centred, centred),
-            )
-            self.sums[:, channel] += (np.stack(sums) * weights).sum(axis=1)
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.pivot + self.sums[1] / self.sums[0]
-
-    @property
-    def std(self) -> np.ndarray:
-        return np.sqrt((self.sums[2] / self.sums[0] - (self.sums[1] / self.sums[0]) ** 2).clip(0))
 
 
 def _areas(given: Located) -> np.ndarray:
@@ -103,7 +65,7 @@ def _areas(given: Located) -> np.ndarray:
     return np.repeat(np.sin((np.arange(height) + 0.5) * np.pi / height), width)
 
 
-def _require_usable(spec: InputSpec, given: Located, moments: _Moments) -> None:
+def _require_usable(spec: InputSpec, given: Located, moments: Moments) -> None:
     for channel in np.flatnonzero(moments.sums[0] == 0):
         raise SphericalError(f"every training value of {spec.channel_name(channel)} is missing")
     if (moments.low == moments.high).all():
@@ -113,7 +75,7 @@ def _require_usable(spec: InputSpec, given: Located, moments: _Moments) -> None:
         suspect = np.isin(extremes.astype(np.float32), SUSPECTS) | (abs(extremes) > SUSPECT_FROM)
     if not suspect.any():
         return
-    rest = _Moments(spec.channels)
+    rest = Moments(spec.channels)
     for values in given.chunks():
         left_out = (values == np.where(suspect[0], moments.low, np.nan)) | (
             values == np.where(suspect[1], moments.high, np.nan)
@@ -138,12 +100,12 @@ def _edge_values(images: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 def _on_the_sphere(
-    spec: InputSpec, images: np.ndarray, pixels: _Moments
+    spec: InputSpec, images: np.ndarray, pixels: Moments
 ) -> tuple[np.ndarray, np.ndarray]:
     """A map gives an image's parts unequal areas, and puts the background round them."""
     unscaled = {"input_mean": spec.background, "input_std": None, "input_range": None}
     projection = Projection(spec.model_copy(update=unscaled))
-    moments = _Moments(spec.channels)
+    moments = Moments(spec.channels)
     moments.add(
         as_values(projection.signals(projection.encode(images)[:], float64=True).numpy()), None
     )

@@ -16,6 +16,7 @@ from spherical.models import lookup
 from spherical.models.config import FORMAT_VERSION, ModelConfig, upgraded
 from spherical.models.domain import Domain
 from spherical.models.network import Network
+from spherical.tasks import TASKS
 
 # For values on a grid, unless the grid holds less or `lmax` asks for more.
 GRID_BAND_LIMIT = 31
@@ -41,7 +42,11 @@ def make_model(
     - ``projection``: a mapping like that section of params.yaml.
     - ``channels`` (1), ``vectors`` (pairs of an east and a north channel), ``masked`` (whether
       values may be missing) and ``rotations`` (``"all"`` or ``"polar"``).
-    - ``classes`` (9) and ``class_names``.
+    - ``task``: ``"classification"``, ``"regression"``, ``"segmentation"`` or ``"field"``.
+    - For classes: ``classes`` (9, until `fit` sees targets), ``class_names``, and for a
+      segmentation ``background_label``.
+    - For numbers: ``target_channels`` (1) or ``target_names``. For a field also
+      ``target_vectors``, and ``predicts_inputs`` if the targets are the inputs at a later time.
     - The architecture's own options, as keywords or in the mapping ``options``. ``dim`` and
       ``lmax`` are ignored by architectures that do not use them.
 
@@ -69,21 +74,38 @@ def make_model(
             grid = mesh
         known |= {"options": options, "projection": projection, "grid": grid.spec}
         known["rank"] = grid.spec.get("rank", known.get("rank", 2))
-        if known.get("class_names"):
-            known.setdefault("classes", len(known["class_names"]))
-        if "vectors" in known:
-            known["vectors"] = [list(pair) for pair in known["vectors"]]
-        config = ModelConfig(**known)
+        config = ModelConfig(**_completed(known))
     require_resolved(grid, projection.band_limit, "band_limit")
     domain = Domain(
         grid=grid,
         mesh=icosphere(config.rank) if mesh is None else mesh,
         band_limit=projection.band_limit,
         channels=config.width,
+        dense=TASKS[config.task].dense,
         home=config.home_grid and grid_from_spec(config.home_grid),
     )
     model = Network(config, domain, build)
     return model if dtype is None else model.to(dtype)
+
+
+def _completed(settings: dict[str, Any]) -> dict[str, Any]:
+    """With what follows from the other settings."""
+    implied = {}
+    if settings.get("predicts_inputs"):
+        implied = {
+            "target_channels": settings.get("channels", 1),
+            "target_vectors": settings.get("vectors", []),
+        }
+    for count, names in (
+        ("classes", "class_names"),
+        ("classes", "labels"),
+        ("target_channels", "target_names"),
+    ):
+        if settings.get(names):
+            implied[count] = len(settings[names])
+    settings = implied | settings
+    keys = {"vectors", "target_vectors"} & set(settings)
+    return settings | {key: [list(pair) for pair in settings[key]] for key in keys}
 
 
 def _placed(
@@ -94,6 +116,12 @@ def _placed(
     chosen = given.model_dump() if isinstance(given, ProjectionSettings) else dict(given)
     if band_limit is not None:
         chosen["band_limit"] = band_limit
+    task = settings.get("task")
+    if task in ("segmentation", "field") and "grid" not in settings and not chosen.get("map"):
+        chosen["map"] = "grid"
+    if task == "segmentation" and not settings.get("vectors"):
+        # Boundaries are sharper than any band limit.
+        chosen.setdefault("sampling", "point")
     projection, grid = ProjectionSettings(**chosen), settings.get("grid")
     if isinstance(grid, dict):
         grid = grid_from_spec(grid)

@@ -5,41 +5,47 @@ from typing import Any
 
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor
 
-from spherical.config import explained
 from spherical.data.projection import Projection
 from spherical.data.standardiser import Standardiser
 from spherical.data.values import CHUNK_VALUES
-from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import require_resolved
+from spherical.models.body import make_body, make_neck
 from spherical.models.config import ModelConfig
 from spherical.models.domain import Domain
 from spherical.models.lookup import Build
 from spherical.models.modes import evaluating
-from spherical.tasks import TASKS, Task
+from spherical.tasks import TASKS
 
 MAX_BATCH = 192
 
 
 class Network(TableModule):
-    """A torch module from signals ``(n, points[, channels])`` to logits ``(n, classes)``.
+    """A torch module from signals ``(n, points[, channels])`` to its task's outputs.
+
+    Those are logits ``(n, classes)`` or ``(n, points, classes)``, or values ``(n, targets)`` or
+    ``(n, points, channels)`` in the targets' own units.
 
     `make_model` and `load` give one. Signals are in the data's own units, as a tensor or an
-    array of any precision. ``model.body`` holds the layers and ``model.head`` the last linear map.
+    array of any precision. ``model.body`` holds the layers and ``model.head`` the task's head.
     """
 
     vertices: Tensor
 
     def __init__(self, config: ModelConfig, domain: Domain, build: Build) -> None:
         super().__init__()
-        self.config, self.domain, self.build = config, domain, build
+        self.domain, self.build = domain, build
         self.register_table("vertices", domain.grid.points)
-        self.standardiser = Standardiser(config, domain.grid)
-        self.body: nn.Sequential = build(domain, **config.options)
-        self._projections: dict[torch.dtype, Projection] = {}
+        self.configure(config)
+        self.body = make_body(build, domain, config)
+        # With gradients on, so that building a small convolution loads no CPU loop.
+        with torch.enable_grad(), evaluating(self.body):
+            trial = self.body(torch.zeros(len(domain.grid), 2, config.width))
+        self.neck = make_neck(self.body, trial, domain, config)
+        self._feature_count = trial.shape[-1] + config.width * domain.dense
         self.replace_head()
 
     @property
@@ -48,12 +54,8 @@ class Network(TableModule):
         return self.domain.grid
 
     @property
-    def task(self) -> Task:
-        return TASKS[self.config.task](self.config)
-
-    @property
     def class_names(self) -> list[str]:
-        """A name for each logit."""
+        """A name for each class, or for each target."""
         return self.task.names
 
     @property
@@ -81,15 +83,20 @@ class Network(TableModule):
 
     def from_field(self, field: Tensor) -> Tensor:
         """The forward pass from a standardised field ``(points, n, width)``."""
-        return self.head(self.body(field))
+        outputs = self.head(self.features(field))
+        return outputs if self.units is None else self.units(outputs)
+
+    def features(self, field: Tensor) -> Tensor:
+        """What the head takes."""
+        values = self.body(field)
+        return values if self.neck is None else self.neck(values, field)
 
     @torch.no_grad()
-    def outputs(self, fields: Tensor) -> Tensor:
+    def outputs(self, fields: Tensor, in_units: bool = True) -> Tensor:
         """For any number of `Projection.sample`'s fields, in cache-sized batches, on the CPU."""
         step = max(1, min(MAX_BATCH, CHUNK_VALUES // (16 * fields.shape[1])))
-        return torch.cat(
-            [self.from_field(self.as_field(part)).cpu() for part in fields.split(step)]
-        )
+        run = self.from_field if in_units else lambda field: self.head(self.features(field))
+        return torch.cat([run(self.as_field(part)).cpu() for part in fields.split(step)])
 
     def as_field(self, fields: Tensor) -> Tensor:
         """`Projection.sample`'s fields, laid out for the body and on its device."""
@@ -115,27 +122,20 @@ class Network(TableModule):
 
     def configure(self, config: ModelConfig) -> None:
         """Take on other statistics or classes. The body must suit them as it is."""
-        with explained(config.name):
-            self.config = ModelConfig.model_validate(config.model_dump())
+        self.config, self.task = config, TASKS[config.task](config)
+        units = self.task.units()
+        self.units = units and units.to(self.vertices)
         self.standardiser = Standardiser(config, self.grid).to(self.vertices)
-        self._projections = {}
+        self._projections: dict[torch.dtype, Projection] = {}
 
     def replace_head(self) -> None:
         """Give the model an untrained head for its task."""
-        # With gradients on, so that building a small convolution loads no CPU loop.
-        with torch.enable_grad(), evaluating(self.body):
-            features = self.body(self.vertices.new_zeros(len(self.grid), 2, self.config.width))
-        if features.ndim != 2 or len(features) != 2:
-            raise SphericalError(
-                f"the last layer of {self.config.name} must give (batch, features), "
-                "as SphereMean does"
-            )
-        self.head = nn.Linear(features.shape[1], self.task.outputs).to(self.vertices)
-        self._untrained_head = self.head.weight.detach().cpu().clone()
+        self.head = self.task.head(self._feature_count, self.grid).to(self.vertices)
+        self._untrained_head = next(self.head.parameters()).detach().cpu().clone()
 
     @property
     def head_is_untrained(self) -> bool:
-        return self.head.weight.detach().to(self._untrained_head).equal(self._untrained_head)
+        return next(self.head.parameters()).to(self._untrained_head).equal(self._untrained_head)
 
     def parameter_count(self) -> int:
         """How many numbers training can change."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from spherical.data.distortion import distort
@@ -33,5 +32,6 @@ def batches(
         if settings.distortion:
             chosen = distort(chosen, settings.distortion, generator)
         fields = projection.sample(chosen, rotations).split(size)
-        wanted = torch.from_numpy(targets[rows]).to(model.vertices.device).split(size)
-        yield from zip(map(model.as_field, fields), wanted, strict=True)
+        wanted = model.task.batch(targets[rows], rotations)
+        wanted = wanted.to(model.vertices if wanted.is_floating_point() else model.vertices.device)  # type: ignore[arg-type]
+        yield from zip(map(model.as_field, fields), wanted.split(size), strict=True)

@@ -46,11 +46,13 @@ def fit(
 
     ``inputs`` are images ``(n, height, width[, channels])`` or values ``(n, points[, channels])``
     in their own units. Values lie on the model's grid, unless ``grid`` names another. ``targets``
-    has a whole number or a name for each input. ``validation`` is a pair like those two.
+    has, by the model's task, a label ``(n,)``, numbers ``(n[, targets])``, a label at each point
+    ``(n, points)`` or numbers at each point ``(n, points[, channels])``. NaN marks a missing value
+    or target. ``validation`` is a pair like ``inputs`` and ``targets``.
 
-    A model that is fresh from `make_model` first measures each channel's statistics on ``inputs``,
+    A model that is fresh from `make_model` first measures each channel's statistics,
     and takes its classes from ``targets`` if they are not its own. A trained model keeps both.
-    With ``new_head``, it gets an untrained head for the classes of ``targets``, which
+    With ``new_head``, it gets an untrained head for other ``targets``, whose classes
     ``class_names`` may name in sorted order. Parameters that do not require gradients stay fixed.
 
     The other settings are the keys of ``training`` in params.yaml, such as ``epochs``,
@@ -80,7 +82,7 @@ def fit(
 
     keep_freed_memory()
     with _prepared(model, chosen):
-        replace_head = new_head or config.classes != model.config.classes
+        replace_head = new_head or task.outputs != model.task.outputs
         model.configure(config)
         if replace_head:
             model.replace_head()
@@ -96,10 +98,15 @@ def _config_for(
     class_names: list[str] | None,
 ) -> ModelConfig:
     config = model.config
-    if not new_head and model.head.out_features != model.task.outputs:
+    if (
+        not new_head
+        and getattr(model.head, "out_features", model.task.outputs) != model.task.outputs
+    ):
         raise SphericalError("the model's head was replaced by hand; pass new_head=True instead")
     fresh = not config.measured and model.head_is_untrained
-    changes = model.task.settings_for(targets, new_head) if fresh or new_head else {}
+    changes = {}
+    if new_head or model.head_is_untrained:
+        changes = model.task.settings_for(targets, new_head, grid or getattr(inputs, "grid", None))
     if class_names is not None:
         changes["class_names"] = list(class_names)
     if new_head:

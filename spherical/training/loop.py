@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from spherical.data.sources import Sources
@@ -15,10 +15,10 @@ from spherical.models.answers import answers
 from spherical.models.network import Network
 from spherical.training.adamw import AdamW
 from spherical.training.batches import batches
-from spherical.training.head import TrainingHead
 from spherical.training.progress import ProgressFile
 from spherical.training.settings import TrainingSettings
 from spherical.training.soap import Soap
+from spherical.training.standardising import StandardisingHead
 
 OPTIMISERS: dict[str, type[Soap | AdamW]] = {"soap": Soap, "adamw": AdamW}
 WARM_UP = 0.05
@@ -37,9 +37,11 @@ class Training:
     ) -> None:
         self.model, self.examples, self.settings, self.label = model, examples, settings, label
         self.steps_per_epoch = len(examples[0]) // settings.batch_size
-        self.head = TrainingHead(model.head)
-        if not model.head_is_untrained:
-            self.head.unfold(self._features())
+        self.head: nn.Module = model.head
+        if isinstance(model.head, nn.Linear):
+            self.head = StandardisingHead(model.head, logits=model.units is None)
+            if not model.head_is_untrained:
+                self.head.unfold(self._features())
         parameters = [*model.body.parameters(), *self.head.parameters()]
         self.optimiser = OPTIMISERS[settings.optimiser](parameters, settings.weight_decay)
         self.generator = np.random.default_rng(settings.seed)
@@ -58,7 +60,9 @@ class Training:
             for epoch in range(done + 1, epochs + 1):
                 record = {"loss": self._epoch(epoch, bar)}
                 if validation:
-                    score = model.task.scored(validation[1], answers(model, validation[0]))
+                    score = model.task.scored(
+                        validation[1], answers(model, validation[0], None, validation[1])
+                    )
                     record[f"validation_{model.task.score}"] = score
                 bar.set_postfix(record)
                 seconds = round(time.perf_counter() - start, 1)
@@ -80,7 +84,7 @@ class Training:
         model.train().zero_grad()
         stream = batches(model, *self.examples, settings, self.generator)
         for step, (field, targets) in enumerate(stream, (epoch - 1) * self.steps_per_epoch):
-            loss = task.loss(self.head(model.body(field)), targets, settings.label_smoothing)
+            loss = task.loss(self.head(model.features(field)), targets, settings.label_smoothing)
             loss.backward()
             total += loss.item()
             if not total < DIVERGED * task.guessing_loss * self.steps_per_epoch:
@@ -88,7 +92,8 @@ class Training:
             schedule = min((step + 1) / steps / WARM_UP, (1 - step / steps) / (1 - WARM_UP), 1)
             self.optimiser.step(settings.learning_rate * schedule)
             bar.update()
-        self.head.fold_into(model.head, self._features())
+        if isinstance(self.head, StandardisingHead):
+            self.head.fold_into(model.head, self._features())
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
             raise self._diverged(epoch)
         return total / self.steps_per_epoch
@@ -98,7 +103,7 @@ class Training:
         """Of the same inputs every time, so that weights which stay put give the same model."""
         generator = np.random.default_rng([self.settings.seed, 1])
         sample = batches(self.model, *self.examples, self.settings, generator, STATISTICS_BATCHES)
-        return torch.cat([self.model.eval().body(field) for field, _ in sample])
+        return torch.cat([self.model.eval().features(field) for field, _ in sample])
 
     def _state(self) -> dict[str, Any]:
         return {

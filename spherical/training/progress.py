@@ -28,9 +28,12 @@ class ProgressFile:
         sources: Sources,
         targets: np.ndarray,
     ) -> None:
-        sample = sources[:: max(1, len(sources) // SAMPLED_INPUTS)].numpy()
+        rows = slice(None, None, max(1, len(sources) // SAMPLED_INPUTS))
+        sample = (
+            sources[rows].numpy().tobytes() + targets[rows if targets.ndim > 1 else ...].tobytes()
+        )
         described = json.dumps([config.model_dump(), settings.model_dump()]).encode()
-        self.path, self.run = path, sha256(described + sample.tobytes() + targets.tobytes())
+        self.path, self.run = path, sha256(described + sample)
 
     def read(self, device: torch.device) -> dict[str, Any] | None:
         if not self.path.exists():

@@ -17,6 +17,8 @@ def require_trainable(model: Network, settings: TrainingSettings) -> None:
     projection = model.config.projection
     if settings.distortion and not (projection.flat and projection.sampling == "point"):
         raise SphericalError("distortion needs flat images, and the projection's sampling: point")
+    if settings.distortion and model.task.dense:
+        raise SphericalError("distortion would move the inputs away from their targets")
     require_memory(model, settings.batch_size)
 
 

@@ -124,7 +124,7 @@ def test_divergence_is_named_and_leaves_the_weights_as_they_were(digits):
         ({"distortion": 1}, "distortion needs flat images"),
         ({"targets": np.arange(19) % 2}, "20 inputs and 19 targets"),
         ({"targets": np.linspace(0, 1, 20)}, "whole numbers or names"),
-        ({"targets": np.eye(20)}, "one label for each"),
+        ({"targets": np.eye(20)}, "one label for each.*task: regression"),
         ({"targets": ["a"] * 20}, "1 different label"),
         ({"validation": (np.zeros((2, 28, 28), np.uint8), [0, 77])}, "77 are not among"),
     ],
@@ -147,6 +147,16 @@ def test_labels_and_class_names_both_find_their_classes(digits):
     counts = np.sum(figures[0]["rotated_confusions"], axis=1) / 3
     assert counts.tolist() == [np.sum(labels == label) for label in (1, 2, 10)]
     assert figures[0]["baseline_acc"] == pytest.approx(counts.max() / 60, abs=1e-6)
+
+
+def test_classes_come_from_the_targets_unless_the_model_was_made_with_some(digits):
+    images, labels = digits[0][:20], np.arange(20) % 3
+    for settings, expected in ({}, 3), ({"classes": 5}, 5):
+        model = spherical.make_model("spectral", dim=2, **settings)
+        spherical.fit(model, images, labels, epochs=1)
+        assert model.head.out_features == expected
+    with pytest.raises(SphericalError, match="made with 2 classes, but the targets have 3"):
+        spherical.fit(spherical.make_model("spectral", classes=2), images, labels)
 
 
 def test_soap_solves_an_ill_conditioned_least_squares_problem():

@@ -1,4 +1,4 @@
-"""The head as it is trained: on standardised features."""
+"""A linear head on pooled features as it is trained: on standardised features."""
 
 from copy import deepcopy
 
@@ -9,16 +9,16 @@ from torch.nn import functional
 EPSILON = 1e-5
 
 
-class TrainingHead(nn.Module):
+class StandardisingHead(nn.Module):
     """Standardises each batch's features, and then applies a linear map of its own.
 
     Pooled features differ little from input to input, so a plain head would learn slowly. The
     features' statistics convert between this map and the model's, which therefore needs none.
     """
 
-    def __init__(self, head: nn.Linear) -> None:
+    def __init__(self, head: nn.Linear, logits: bool) -> None:
         super().__init__()
-        self.linear = deepcopy(head)
+        self.linear, self.logits = deepcopy(head), logits
 
     def forward(self, features: Tensor) -> Tensor:
         return self.linear(functional.batch_norm(features, None, None, training=True, eps=EPSILON))
@@ -33,8 +33,10 @@ class TrainingHead(nn.Module):
     @torch.no_grad()
     def fold_into(self, head: nn.Linear, features: Tensor) -> None:
         mean, std = _statistics(features)
-        # What all classes share is invisible to the loss, so it drifts and costs precision.
-        weight, bias = (values - values.mean(dim=0) for values in self.linear.parameters())
+        weight, bias = self.linear.parameters()
+        if self.logits:
+            # What all classes share is invisible to the loss, so it drifts and costs precision.
+            weight, bias = weight - weight.mean(dim=0), bias - bias.mean()
         head.weight.copy_(weight / std)
         head.bias.copy_(bias - head.weight @ mean)
 

@@ -1,0 +1,78 @@
+"""The last layers of a model. Dense heads take ``(points, n, features)`` and put n first."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spherical.data.bands import ToCoefficients, ToValues
+from spherical.data.inputs import needs_float64
+from spherical.geometry.grid import Grid
+from spherical.geometry.tables import TableModule
+from spherical.layers.linear import PointwiseLinear
+
+HIDDEN = 16
+
+
+class LabelHead(nn.Module):
+    """A linear map at each point, plus a small perceptron, which can draw sharp boundaries."""
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.linear = PointwiseLinear(features, classes)
+        self.perceptron = nn.Sequential(
+            PointwiseLinear(features, HIDDEN),
+            nn.ReLU(),
+            PointwiseLinear(HIDDEN, classes, bias=False),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (self.linear(features) + self.perceptron(features)).transpose(0, 1)
+
+
+class FieldHead(nn.Module):
+    """A linear map at each point, which adds no aliasing.
+
+    It starts near zero, plus the features from ``carried`` on, if the input is a good first guess.
+    Two outputs that make a vector are its gradient and its curl part.
+    """
+
+    def __init__(
+        self,
+        features: int,
+        channels: int,
+        carried: int | None,
+        grid: Grid,
+        band: int,
+        vectors: list[list[int]],
+    ) -> None:
+        super().__init__()
+        self.linear = PointwiseLinear(features, channels)
+        with torch.no_grad():
+            self.linear.weight.mul_(0.1)
+            self.linear.bias.zero_()
+            if carried is not None:
+                self.linear.weight[:, carried : carried + channels] = torch.eye(channels)
+        self.to_vectors = nn.Sequential()
+        if vectors:
+            self.to_vectors.extend([ToCoefficients(grid, band, []), ToValues(grid, band, vectors)])
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.to_vectors(self.linear(features)).transpose(0, 1)
+
+
+class Units(TableModule):
+    """From standardised values to the targets' own units, in float64 where they need it."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: np.ndarray, std: np.ndarray) -> None:
+        super().__init__()
+        self.register_table("mean", mean)
+        self.register_table("std", std)
+        self.exact_mean = torch.tensor(mean) if needs_float64(mean, std) else None
+
+    def forward(self, values: Tensor) -> Tensor:
+        if self.exact_mean is None:
+            return values * self.std + self.mean
+        return (values * self.std).double() + self.exact_mean.to(values.device)
