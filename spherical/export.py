@@ -23,7 +23,7 @@ QUANTISED_TOLERANCE = 1e-2
 
 
 def export_onnx(model: Network, path: str | os.PathLike[str], projection: bool = False) -> float:
-    """Write a graph from ``signals`` to ``logits``, and return its relative error against torch.
+    """Write a graph from ``signals`` to ``logits`` or ``values``, and return its relative error.
 
     With ``projection``, the graph takes ``images`` of the training images' shape and type
     instead. The batch size is free, and the metadata holds ``class_names`` and ``config`` as JSON.
@@ -34,7 +34,7 @@ def export_onnx(model: Network, path: str | os.PathLike[str], projection: bool =
     errors = []
     for count in (1, 7):
         inputs = _images(model, count) if projection else _signals(model, count)
-        (logits,) = session.run(None, {session.get_inputs()[0].name: inputs.numpy(force=True)})
+        (outputs,) = session.run(None, {session.get_inputs()[0].name: inputs.numpy(force=True)})
         with torch.no_grad(), evaluating(model):
             if projection:
                 expected = model.outputs(
@@ -42,7 +42,9 @@ def export_onnx(model: Network, path: str | os.PathLike[str], projection: bool =
                 )
             else:
                 expected = model(inputs).cpu()
-        errors.append(relative_error(torch.from_numpy(logits), expected))
+        # An offset in the targets' units would flatter the error.
+        varying = expected if model.units is None else expected - model.units.mean.cpu()
+        errors.append(relative_error(torch.from_numpy(outputs), expected, varying))
     limit = QUANTISED_TOLERANCE if projection and model.config.projection.quantise else TOLERANCE
     if not all(error <= limit for error in errors):
         raise SphericalError(f"ONNX Runtime differs from torch by {errors}; nothing was written")
@@ -62,7 +64,7 @@ def to_onnx(model: Network, projection: bool = False) -> bytes:
             graph,
             (example,),
             input_names=["images" if projection else "signals"],
-            output_names=["logits"],
+            output_names=["logits" if model.units is None else "values"],
             dynamic_shapes=({0: "batch"},),
             verbose=False,
         )

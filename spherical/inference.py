@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from spherical.data.checks import located
+from spherical.data.values import slices
 from spherical.data.single import read_inputs
 from spherical.data.sources import Sources
 from spherical.errors import SphericalError, naming
@@ -39,16 +41,52 @@ def predict_files(
     if not rows:
         return rows, problems
 
-    sources, names = Sources.joined(parts), model.class_names
+    sources = Sources.joined(parts)
     views: dict[str, np.ndarray | None] = {"": None}
     if rotate:
         views["rotated_"] = model.projection.random_rotations(len(rows), seed)
     for prefix, rotations in views.items():
-        chances = source_outputs(model, sources, rotations).softmax(dim=1).numpy()
-        for row, probabilities in zip(rows, chances, strict=True):
-            row[f"{prefix}label"] = names[probabilities.argmax()]
-            row[f"{prefix}probability"] = float(probabilities.max())
+        answers = model.task.described(source_outputs(model, sources, rotations))
+        for row, answer in zip(rows, answers, strict=True):
+            row |= {prefix + key: value for key, value in answer.items()}
     return rows, problems
+
+
+def predict_maps(
+    model: Network, paths: list[Path], folder: Path, force: bool = False, **settings: Any
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Write each file's predicted maps into ``folder``, under its name and in its format."""
+    if repeated := [name for name, count in Counter(p.name for p in paths).items() if count > 1]:
+        raise SphericalError(f"several inputs are named {repeated[0]}; predict them apart")
+    rows, problems = [], []
+    for path in tqdm(paths, unit="file", delay=1, disable=None):
+        try:
+            target = folder / path.name
+            if target.exists() and not force:
+                raise SphericalError(f"{target} exists; pass --force to replace it")
+            _write_maps(model, path, target, settings)
+            rows.append({"file": str(path), "output": str(target)})
+        except SphericalError as error:
+            problems.append(str(error))
+    return rows, problems
+
+
+def _write_maps(model: Network, path: Path, target: Path, settings: dict[str, Any]) -> None:
+    from spherical.data.fields import write_like
+
+    inputs, grid = read_inputs(path, model.config, **settings)
+    with naming(path):
+        grid = located(model.config, model.grid, inputs, grid).grid
+        if grid is None:
+            raise SphericalError("a map can only be written for values on a grid, not for an image")
+        sources, parts = model.projection.encode(inputs, grid), []
+    for rows in slices(len(sources), len(grid) * model.task.outputs):
+        maps, names = model.task.as_maps(source_outputs(model, sources.take(rows)).numpy(), grid)
+        parts.append(maps)
+    options = {"variables": model.config.channel_names} | settings
+    if "sphere" not in options:
+        options["grid"] = grid
+    write_like(path, target, np.concatenate(parts), names, **options)
 
 
 def evaluate_files(
@@ -60,10 +98,9 @@ def evaluate_files(
 
     inputs, targets, grid = read_labelled(path, model.config, **settings)
     with naming(path):
-        labels = model.task.as_labels(targets)
-        known = model.task.find(labels) >= 0
-        if not known.any():
-            raise SphericalError(f"none of its labels is a class of the model: {model.class_names}")
-        sources = model.projection.encode(inputs, grid).take(known)
-        figures = evaluate(model, sources, labels[known], rotation_seeds=seeds)
-    return figures | {"left_out": dict(Counter(map(str, labels[~known])))}
+        kept, left_out = model.task.usable(targets)
+        sources = model.projection.encode(inputs, grid)
+        if kept is not None:
+            sources, targets = sources.take(kept), targets[kept]
+        figures = evaluate(model, sources, targets, grid=grid, rotation_seeds=seeds)
+    return figures | {"left_out": left_out}

@@ -20,6 +20,8 @@ def show(rows: list[dict[str, Any]], as_json: bool, whole: Any = None) -> None:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key} {_cell(item)}" for key, item in value.items()]
     if isinstance(value, list):
         return ", ".join(map(_cell, value))
     text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)

@@ -14,6 +14,10 @@ GridSpec = Annotated[
 ]
 
 
+def listed(text: str | None) -> list[str] | None:
+    return [name.strip() for name in text.split(",")] if text else None
+
+
 def reading(
     variables: str | None, sphere: str | None, grid: str | None, **more: Any
 ) -> dict[str, Any]:
@@ -23,6 +27,5 @@ def reading(
     spec = None if grid is None else parse_yaml(grid, "--grid")
     if not isinstance(spec, dict | None):
         raise SphericalError(f"--grid takes a mapping with a kind, not {grid!r}; see --help")
-    names = [name.strip() for name in variables.split(",")] if variables else None
-    given = {"variables": names, "sphere": sphere, "grid": spec, **more}
+    given = {"variables": listed(variables), "sphere": sphere, "grid": spec, **more}
     return {key: value for key, value in given.items() if value is not None}

@@ -29,10 +29,9 @@ class Domain:
     quadrature: Callable[[int], Grid] = quadrature
     """Gives a grid that is exact to at least the given degree."""
     home: Grid | None = None
-    """The grid that the model was made for, if it has since been moved to ``grid``."""
+    """The grid that the model was made for: ``grid`` at first, and the same in a moved copy."""
     dense: bool = False
     """Whether the task has a target at each point."""
-    """The grid that the model was made for: ``grid`` at first, and the same in a moved copy."""
 
     def __post_init__(self) -> None:
         if self.home is None:

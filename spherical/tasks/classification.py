@@ -1,5 +1,6 @@
 """One label for each input."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -57,6 +58,17 @@ class Classification(ClassTask):
         from torch.nn import functional
 
         return functional.cross_entropy(outputs, targets, label_smoothing=smoothing)
+
+    def described(self, outputs: "Tensor") -> list[dict[str, Any]]:
+        chances, classes = (part.tolist() for part in outputs.softmax(dim=1).max(dim=1))
+        pairs = zip(classes, chances, strict=True)
+        return [{"label": self.names[index], "probability": chance} for index, chance in pairs]
+
+    def usable(self, targets: Any) -> tuple[np.ndarray, dict[str, int]]:
+        known = self.find(targets) >= 0
+        if not known.any():
+            raise SphericalError(f"none of its labels is a class of the model: {self.names[:10]}")
+        return known, dict(Counter(map(str, self.as_labels(targets)[~known])))
 
     def records(
         self, outputs: "Tensor", targets: "Tensor", inputs: Callable[[], "Tensor"]

@@ -80,6 +80,11 @@ class FieldTask(AmountTask):
         squares = self._mean_squares(outputs - targets.nan_to_num(), weights)
         return (squares + 1e-20).sqrt().sum() / weights.any(dim=1).sum().clamp(min=1)
 
+    def as_maps(self, outputs: np.ndarray, grid: "Grid") -> tuple[np.ndarray, list[str]]:
+        from spherical.geometry.resampling import resample
+
+        return resample(outputs, self.grid, grid, vectors=self.vectors), self.names
+
     def records(
         self, outputs: "Tensor", targets: "Tensor", inputs: Callable[[], "Tensor"]
     ) -> np.ndarray:

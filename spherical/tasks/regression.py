@@ -41,6 +41,11 @@ class Regression(AmountTask):
         errors = (outputs - targets.nan_to_num()) * present
         return errors.square().sum() / present.sum().clamp(min=1)
 
+    def described(self, outputs: "Tensor") -> list[dict[str, Any]]:
+        if self.outputs == 1:
+            return [{"value": value} for (value,) in outputs.tolist()]
+        return [{"values": dict(zip(self.names, row, strict=True))} for row in outputs.tolist()]
+
     def records(
         self, outputs: "Tensor", targets: "Tensor", inputs: Callable[[], "Tensor"]
     ) -> np.ndarray:

@@ -71,6 +71,12 @@ class Segmentation(ClassTask, AveragedTask):
         weights = areas(self.grid, targets != MISSING)
         return (losses * weights).sum() / weights.sum().clamp(min=1e-30)
 
+    def as_maps(self, outputs: np.ndarray, grid: "Grid") -> tuple[np.ndarray, list[str]]:
+        from spherical.geometry.resampling import resample
+
+        labels = np.array(self.labels, int)[outputs.argmax(axis=-1, keepdims=True)]
+        return resample(labels, self.grid, grid, method="nearest"), ["label"]
+
     def records(
         self, outputs: "Tensor", targets: "Tensor", inputs: Callable[[], "Tensor"]
     ) -> np.ndarray:

@@ -82,6 +82,18 @@ class Task(ABC):
         """What a model's outputs say: values, or the indices of classes."""
         return outputs.numpy(force=True)
 
+    def described(self, outputs: "Tensor") -> list[dict[str, Any]]:
+        """Each example's prediction in words, for a task that is not dense."""
+        raise NotImplementedError
+
+    def as_maps(self, outputs: np.ndarray, grid: "Grid") -> tuple[np.ndarray, list[str]]:
+        """A dense task's predictions ``(n, points, channels)`` on ``grid``, and their names."""
+        raise NotImplementedError
+
+    def usable(self, targets: Any) -> tuple[np.ndarray | None, dict[str, int]]:
+        """Which examples the model can be scored on, None for all; and the others by label."""
+        return None, {}
+
     @abstractmethod
     def records(
         self, outputs: "Tensor", targets: "Tensor", inputs: Callable[[], "Tensor"]
