@@ -9,9 +9,9 @@ import numpy as np
 from tqdm import tqdm
 
 from spherical.data.checks import located
-from spherical.data.values import slices
 from spherical.data.single import read_inputs
 from spherical.data.sources import Sources
+from spherical.data.values import slices
 from spherical.errors import SphericalError, naming
 from spherical.models.answers import source_outputs
 from spherical.models.network import Network

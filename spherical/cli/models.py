@@ -71,7 +71,15 @@ def evaluate(
     from spherical.loading import load
 
     models = {path: load(path, model_file) for path in checkpoints}
-    settings = reading(variables, sphere, grid, labels=labels, label_column=label_column, targets=listed(targets), lead=lead)
+    settings = reading(
+        variables,
+        sphere,
+        grid,
+        labels=labels,
+        label_column=label_column,
+        targets=listed(targets),
+        lead=lead,
+    )
     rows = [
         {"checkpoint": path, **evaluate_files(model, data, range(1, sets + 1), **settings)}
         for path, model in models.items()

@@ -22,9 +22,11 @@ class AmountTask(AveragedTask):
     def __init__(self, config: Iterable[tuple[str, Any]] | dict[str, Any]) -> None:
         super().__init__(config)
         settings, count = self.settings, self.settings.get("target_channels", 1)
-        self.names = settings.get("target_names") or (
-            settings.get("predicts_inputs") and settings.get("channel_names")
-        ) or [f"target{index}" for index in range(count)]
+        self.names = (
+            settings.get("target_names")
+            or (settings.get("predicts_inputs") and settings.get("channel_names"))
+            or [f"target{index}" for index in range(count)]
+        )
         self.mean = np.array(settings.get("target_mean") or [0.0] * count)
         self.std = np.array(settings.get("target_std") or [1.0] * count)
         self.vectors: list[list[int]] = settings.get("target_vectors") or []
