@@ -18,7 +18,12 @@ Depth = Annotated[int, Field(ge=1, le=64)]
 
 @dataclass(frozen=True)
 class Domain:
-    """The audit rebuilds a model with a far finer ``grid`` and ``quadrature``, on the same mesh."""
+    """What an architecture's ``build`` is given.
+
+    ``grid`` is where its input is sampled, ``channels`` how many that has, and ``band_limit`` its
+    highest degree. ``quadrature(degree)`` gives any further grid, and ``dense`` says whether the
+    task has a target at each point. The audit and `Network.on` build a model again on other grids.
+    """
 
     grid: Grid
     """Where the input is sampled."""

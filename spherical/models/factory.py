@@ -82,7 +82,7 @@ def make_model(
         band_limit=projection.band_limit,
         channels=config.width,
         dense=TASKS[config.task].dense,
-        home=config.home_grid and grid_from_spec(config.home_grid),
+        home=grid_from_spec(config.home_grid) if config.home_grid else None,
     )
     model = Network(config, domain, build)
     return model if dtype is None else model.to(dtype)

@@ -105,20 +105,16 @@ class Network(TableModule):
     def on(self, grid: Grid) -> "Network":
         """A copy with the same weights that runs on another grid."""
         require_resolved(grid, self.domain.band_limit, "the model's band_limit")
-        domain = self.moved_domain(grid)
-        assert domain.home is not None
-        moved = {"grid": grid.spec, "home_grid": domain.home.spec}
-        return self.rebuilt(self.config.model_copy(update=moved), domain).train(self.training)
+        moved = {"grid": grid.spec, "home_grid": self.config.home_grid or self.config.grid}
+        with torch.random.fork_rng(devices=[]):
+            twin = Network(
+                self.config.model_copy(update=moved), self.moved_domain(grid), self.build
+            )
+        twin.to(self.vertices).load_state_dict(self.state_dict())
+        return twin.train(self.training)
 
     def moved_domain(self, grid: Grid) -> Domain:
-        return replace(self.domain, grid=grid, home=self.domain.home or self.grid)
-
-    def rebuilt(self, config: ModelConfig, domain: Domain) -> "Network":
-        """The same weights in a model that is built anew, in evaluation mode."""
-        with torch.random.fork_rng(devices=[]):
-            twin = Network(config, domain, self.build)
-        twin.to(self.vertices).load_state_dict(self.state_dict())
-        return twin.eval()
+        return replace(self.domain, grid=grid)
 
     def configure(self, config: ModelConfig) -> None:
         """Take on other statistics or classes. The body must suit them as it is."""
