@@ -14,7 +14,7 @@ from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
-from spherical.data.fields.npy import layout
+from spherical.data.fields.file import layout
 from spherical.data.values import as_inputs, as_values
 from spherical.errors import SphericalError
 from spherical.geometry.angles import angles, direction
@@ -253,7 +253,7 @@ def _graticule(axes: Axes, view: View, viewer: np.ndarray, numbered: bool) -> No
         places[1:][np.hypot(*np.diff(places, axis=0).T) > 0.1] = np.nan
         axes.plot(*places.T, color="0.45", alpha=0.45, lw=0.5)
     latitude, longitude = angles(viewer[2])
-    row, column = np.clip(30 * round(latitude / 30), -30, 30), 60 * round(longitude / 60) + 30
+    row, column = 30 * round(latitude / 90), 60 * round(longitude / 60) + 30
     marks = [(parallel, column, parallel, "NS") for parallel in parallels if parallel]
     marks += [(row, meridian, meridian, "EW") for meridian in meridians]
     for up, around, number, signs in marks if numbered else []:

@@ -3,10 +3,12 @@
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations, product
 
 import numpy as np
 import xarray as xr
 
+from spherical.data.fields.file import forms
 from spherical.errors import SphericalError
 from spherical.geometry.angles import direction
 from spherical.geometry.grid import Grid
@@ -14,12 +16,13 @@ from spherical.geometry.healpix import healpix
 from spherical.geometry.latlon import latlon
 from spherical.geometry.points import points
 
-# Names, then units without their "degree" or "degrees".
+# Names, units without their "degree" or "degrees", and the axis.
 SIGNS = {
-    "latitude": (("lat", "lats", "latitude", "latitudes", "nav_lat", "clat"), ("north", "n")),
+    "latitude": (("lat", "lats", "latitude", "latitudes", "nav_lat", "clat"), ("north", "n"), "Y"),
     "longitude": (
         ("lon", "lons", "long", "longitude", "longitudes", "nav_lon", "clon"),
         ("east", "e"),
+        "X",
     ),
 }
 
@@ -46,39 +49,13 @@ class Place:
 def places(dataset: xr.Dataset, given: Grid | None) -> dict[str, Place]:
     """Each variable that has a number at every point of a grid, and where those points lie."""
     latitudes, longitudes = (_coordinates(dataset, kind) for kind in SIGNS)
-    known = []
-    for latitude in latitudes:
-        for longitude in longitudes:
-            down, across = dataset.variables[latitude].dims, dataset.variables[longitude].dims
-            if len(down) == len(across) and (down == across or len(down) == 1):
-                axes = tuple(map(str, dict.fromkeys(down + across)))
-                known.append(Place(axes, latitude, longitude))
-    mappings = [
-        str(name)
-        for name, variable in dataset.variables.items()
-        if variable.attrs.get("grid_mapping_name") == "healpix"
-    ]
-    numbers = {
-        str(name): dataset.variables[name]
-        for name in dataset.data_vars
-        if name not in latitudes + longitudes and dataset.variables[name].dtype.kind in "biuf"
-    }
-    sizes = [(str(axis), size) for axis, size in dataset.sizes.items()]
-    if mappings:
-        cells = max(sizes, key=lambda axis: (axis[0].startswith("cell"), axis[1]))[0]
-        known.insert(0, Place((cells,), mapping=mappings[0]))
-    if not known and given is not None:
-        known = [Place((axis,)) for axis, size in reversed(sizes) if size == len(given)]
-    if not known:
-        needed = "describe a `grid`" if given is None else f"none fits the {given}"
-        raise SphericalError(
-            f"it has no latitude and longitude; its axes are {dict(sizes)}, and {needed}"
-        )
+    known = _mapped(dataset) or _paired(dataset, latitudes, longitudes) or _fitting(dataset, given)
     found: dict[str, Place] = {}
-    for name, variable in numbers.items():
-        for place in known:
-            if set(place.axes) <= set(variable.dims):
-                found.setdefault(name, place)
+    for name, variable in dataset.data_vars.items():
+        if name not in latitudes + longitudes and variable.dtype.kind in "biuf":
+            for place in known:
+                if set(place.axes) <= set(variable.dims):
+                    found.setdefault(str(name), place)
     return found
 
 
@@ -106,16 +83,55 @@ def dated(variable: xr.Variable) -> xr.Variable:
         return variable
 
 
+def _mapped(dataset: xr.Dataset) -> list[Place]:
+    """HEALPix cells, which have a grid mapping in place of coordinates."""
+    cells = sorted(dataset.sizes, key=lambda axis: (str(axis)[:4] == "cell", dataset.sizes[axis]))
+    return [
+        Place((str(cells[-1]),), mapping=str(name))
+        for name, variable in dataset.variables.items()
+        if variable.attrs.get("grid_mapping_name") == "healpix"
+    ]
+
+
+def _paired(dataset: xr.Dataset, latitudes: list[str], longitudes: list[str]) -> list[Place]:
+    """Coordinates that are axes come before others, which may be no more than a storm's track."""
+    pairs = []
+    for latitude, longitude in product(latitudes, longitudes):
+        down, across = dataset.variables[latitude].dims, dataset.variables[longitude].dims
+        if (down == across or len(down) == len(across) == 1) and "time" not in down + across:
+            pairs.append(Place(tuple(map(str, dict.fromkeys(down + across))), latitude, longitude))
+    return [pair for pair in pairs if pair.axes == (pair.latitude, pair.longitude)] or pairs
+
+
+def _fitting(dataset: xr.Dataset, given: Grid | None) -> list[Place]:
+    """The axes that have the sizes of the user's grid, if no others have them too."""
+    sizes = {str(axis): size for axis, size in dataset.sizes.items()}
+    if not sizes:
+        raise SphericalError("it holds no arrays, unless they are in groups, which are not read")
+    fitting = [
+        Place(axes)
+        for form in (forms(given) if given else [])
+        for axes in permutations(sizes, len(form))
+        if tuple(sizes[axis] for axis in axes) == form
+    ]
+    if len(fitting) != 1:
+        rest = f"do not single out the {given}" if given else "you must describe their `grid`"
+        raise SphericalError(f"it has no latitude and longitude; its axes are {sizes}, and {rest}")
+    return fitting
+
+
 def _coordinates(dataset: xr.Dataset, kind: str) -> list[str]:
-    names, bearings = SIGNS[kind]
+    names, bearings, axis = SIGNS[kind]
     found = []
     for name, variable in dataset.variables.items():
         units = str(variable.attrs.get("units", "")).lower()
         bearing = units.removeprefix("degree").removeprefix("s").strip("_ ")
+        # A rotated pole's coordinates are on these axes too, but have another standard name.
+        on_axis = variable.attrs.get("axis") == axis and "standard_name" not in variable.attrs
         if variable.ndim in (1, 2) and (
             str(name).lower() in names
             or variable.attrs.get("standard_name") == kind
-            or (units.startswith("degree") and bearing in bearings)
+            or (units.startswith("degree") and (bearing in bearings or on_axis))
         ):
             found.append(str(name))
     return found

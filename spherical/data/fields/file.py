@@ -129,3 +129,22 @@ def exact_float(dtypes: Mapping[str, np.dtype]) -> np.dtype:
             raise SphericalError(f"{name} holds {dtype}, not real numbers")
     small = np.result_type(np.float32, *dtypes.values()) == np.float32
     return np.dtype(np.float32 if small else np.float64)
+
+
+def forms(grid: Grid) -> list[tuple[int, ...]]:
+    """The shapes that one map on this grid may have."""
+    recipe = grid.recipe or {}
+    if "latitudes" in recipe:
+        return [(len(grid),), (len(recipe["latitudes"]), len(recipe["longitudes"]))]
+    return [(len(grid),)]
+
+
+def layout(shape: tuple[int, ...], grid: Grid) -> tuple[int, int, int]:
+    """``(n, points, channels)`` for an array of this shape."""
+    for form in forms(grid):
+        for start in 1, 0:
+            end = start + len(form)
+            if shape[start:end] == form and len(shape) <= end + 1:
+                return shape[0] if start else 1, len(grid), shape[end] if shape[end:] else 1
+    wanted = " or ".join(f"([n,] {', '.join(map(str, form))}[, channels])" for form in forms(grid))
+    raise SphericalError(f"the array's shape is {shape}, but the {grid} needs {wanted}")

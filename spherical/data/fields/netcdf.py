@@ -38,6 +38,8 @@ class NetCdf(FieldFile):
             self.grid = settled(place.grid(dataset), grid, points)
             if time := cf.time_name(dataset, self.axes):
                 self.times = self.per_example(time)
+            elif self.axes.get("time", 1) > 1:
+                self.times = np.indices([*self.axes.values()])[[*self.axes].index("time")].ravel()
         fields = {name: dataset.variables[name] for name in self.names}
         self.units = [str(field.attrs.get("units", "")) for field in fields.values()]
         self.dtype = exact_float({name: field.dtype for name, field in fields.items()})

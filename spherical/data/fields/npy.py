@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spherical.data.fields.file import FieldFile, chosen, exact_float, settled
-from spherical.errors import SphericalError
+from spherical.data.fields.file import FieldFile, chosen, exact_float, layout, settled
 from spherical.geometry.grid import Grid
 
 
@@ -45,17 +44,3 @@ class Npy(FieldFile):
         block = (array[rows] if self._layout[0] > 1 else array).reshape(-1, *self._layout[1:])
         for name in self.names:
             yield block[..., int(name)]
-
-
-def layout(shape: tuple[int, ...], grid: Grid) -> tuple[int, int, int]:
-    """``(n, points, channels)`` for an array of this shape."""
-    forms = [(len(grid),)]
-    if "latitudes" in (recipe := grid.recipe or {}):
-        forms.append((len(recipe["latitudes"]), len(recipe["longitudes"])))
-    for form in forms:
-        for start in 1, 0:
-            end = start + len(form)
-            if shape[start:end] == form and len(shape) <= end + 1:
-                return shape[0] if start else 1, len(grid), shape[end] if shape[end:] else 1
-    wanted = " or ".join(f"([n,] {', '.join(map(str, form))}[, channels])" for form in forms)
-    raise SphericalError(f"the array's shape is {shape}, but the {grid} needs {wanted}")

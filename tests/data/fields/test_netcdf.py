@@ -10,6 +10,7 @@ from spherical.data.fields import open_fields, read
 from spherical.errors import SphericalError
 from spherical.geometry.healpix import healpix
 from spherical.geometry.icosphere import icosphere
+from spherical.geometry.latlon import latlon
 
 LATITUDES, LONGITUDES = np.linspace(90, -90, 5), np.arange(-180.0, 180, 45)
 DAYS = np.arange("2001-01-30", "2001-02-03", dtype="M8[D]").astype("M8[ns]")
@@ -53,13 +54,14 @@ def test_further_axes_are_flattened_in_the_files_order(tmp_path, name):
     [
         (("Latitude", "Longitude"), ({}, {})),
         (("Y", "X"), ({"units": "degree_north"}, {"units": "degrees_E"})),
+        (("y", "x"), ({"axis": "Y", "units": "degrees"}, {"axis": "X", "units": "degrees"})),
         (("a", "b"), ({"standard_name": "latitude"}, {"standard_name": "longitude"})),
     ],
 )
 def test_axes_are_found_in_any_order_by_name_or_attribute(tmp_path, names, attributes):
     up, around = np.meshgrid(np.radians(LATITUDES), np.radians(LONGITUDES))
     data = xr.Dataset(
-        {"y": ((names[1], "member", names[0]), (np.cos(up) * np.sin(around))[:, None])},
+        {"east": ((names[1], "member", names[0]), (np.cos(up) * np.sin(around))[:, None])},
         {n: (n, v, a) for n, v, a in zip(names, (LATITUDES, LONGITUDES), attributes, strict=True)},
     )
     fields = read(saved(data, tmp_path / "a.nc"))
@@ -142,6 +144,22 @@ def test_a_stores_channels_are_in_the_order_of_their_names(tmp_path):
     data = climate().isel(time=0, level=0)
     path = saved(xr.Dataset({name: data.u for name in "fbdace"}), tmp_path / "a.zarr")
     assert read(path).names == [*"abcdef"]
+
+
+def test_a_storms_track_is_not_taken_for_the_grid(tmp_path):
+    track = {
+        name: ("level", [10.0, 20.0, 30.0], {"units": units})
+        for name, units in [("a", "degrees_north"), ("b", "degrees_east"), ("c", "hPa")]
+    }
+    fields = read(saved(xr.Dataset(track).merge(climate()), tmp_path / "a.nc"))
+    assert (fields.values.shape, fields.unused) == ((12, 40, 2), ["a", "b", "c"])
+
+
+def test_axes_without_coordinates_take_the_users_grid_and_count_their_times(tmp_path):
+    data = climate().drop_vars(["lat", "lon", "time"]).transpose(..., "lon", "lat")
+    fields = read(saved(data, tmp_path / "a.nc"), grid=latlon(LATITUDES, LONGITUDES))
+    np.testing.assert_array_equal(fields.values[..., 0], climate().u.values.reshape(12, 40))
+    assert fields.times.tolist() == np.arange(4).repeat(3).tolist()
 
 
 def test_a_regional_file_is_named(tmp_path):
