@@ -59,8 +59,9 @@ def load_file(path: Path, model_file: File | None = None) -> Network:
     except (pickle.UnpicklingError, RuntimeError, EOFError) as error:
         raise SphericalError(f"{path} is not a plain state dict") from error
     settings = upgraded(config, config.pop("format_version"), str(path))
+    settings["model_file"] = Path(model_file) if model_file else None
     with torch.random.fork_rng(devices=[]):
-        model = make_model(**settings | {"model_file": Path(model_file) if model_file else None})
+        model = make_model(**settings)
     try:
         model.to([*state.values()][-1].dtype).load_state_dict(state)
     except (RuntimeError, IndexError, AttributeError) as error:

@@ -43,7 +43,7 @@ def export_onnx(model: Network, path: str | os.PathLike[str], projection: bool =
             else:
                 expected = model(inputs).cpu()
         # An offset in the targets' units would flatter the error.
-        varying = expected if model.units is None else expected - model.units.mean.cpu()
+        varying = expected if model.units is None else expected - model.units(0 * expected)
         errors.append(relative_error(torch.from_numpy(outputs), expected, varying))
     limit = QUANTISED_TOLERANCE if projection and model.config.projection.quantise else TOLERANCE
     if not all(error <= limit for error in errors):

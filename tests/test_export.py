@@ -6,6 +6,7 @@ import pytest
 
 import spherical
 from tests.conftest import FIXTURES, python_blocks
+from tests.tasks.test_tasks import TARGETS, X, make
 
 
 def run(path, inputs):
@@ -67,3 +68,13 @@ def test_a_model_of_winds_on_a_grid_is_exported_with_its_band_limit(tmp_path):
     assert spherical.export_onnx(model, tmp_path / "model.onnx") < 1e-4
     with pytest.raises(spherical.SphericalError, match="no projection to export"):
         spherical.export_onnx(model, tmp_path / "model.onnx", projection=True)
+
+
+@pytest.mark.parametrize("task", ["regression", "segmentation", "field"])
+def test_every_task_is_exported_in_its_targets_units(task, tmp_path):
+    model = make(task)
+    spherical.fit(model, X, TARGETS[task], epochs=1)
+    spherical.export_onnx(model, tmp_path / "model.onnx")
+    expected = model(X[:2]).detach().numpy()
+    outputs = run(tmp_path / "model.onnx", X[:2, :, 0].astype(np.float32))
+    assert (abs(outputs - expected) <= 1e-3 * np.ptp(expected)).all()

@@ -67,7 +67,8 @@ def checked_chunks(spec: InputSpec, given: Located) -> Iterator[np.ndarray]:
             "units, so it needs floats or .npy files like them"
         )
     low, high = np.array(spec.input_range or [[0.0, 0.0]] * spec.channels).T
-    strays, present, least, most = np.zeros(spec.channels), 0, np.inf, -np.inf
+    strays, present = np.zeros(spec.channels), 0
+    least, most = np.full(spec.channels, np.inf), np.full(spec.channels, -np.inf)
     for values in given.chunks():
         planes = np.moveaxis(values, -1, 0).reshape(spec.channels, -1)
         if not spec.masked and kind != "uint8" and np.isnan(planes).any():

@@ -102,5 +102,5 @@ class InputSpec(Settings):
     def needs_float64(self) -> bool:
         return needs_float64(self.mean, self.std)
 
-    def channel_name(self, channel: int) -> str:
+    def channel_name(self, channel: int | np.integer) -> str:
         return f"channel {self.channel_names[channel] if self.channel_names else channel}"

@@ -22,8 +22,12 @@ from spherical.data.values import slices
 from spherical.geometry import rotations as turning
 from spherical.geometry.grid import Grid
 from spherical.geometry.grids import grid_from_spec
+from spherical.geometry.latlon import panorama
 from spherical.geometry.quadrature import gauss_legendre
 from spherical.geometry.transforms import require_resolved
+
+# Past this band, a panorama's table of integrals would be huge, so its pixels are fitted as a grid.
+INTEGRATED_UP_TO = 95
 
 Rotations = ArrayLike | Tensor | None
 
@@ -73,6 +77,8 @@ class Projection:
         return _tensor(resample(centred, grid, self.grid, method="nearest"))
 
     def _fitted(self, centred: Tensor, grid: Grid | None) -> Tensor:
+        if grid is None and not self.settings.flat and self.settings.band_limit > INTEGRATED_UP_TO:
+            grid, centred = panorama(*centred.shape[1:3]), centred.flatten(1, 2)
         if grid is None:
             return image_coefficients(centred, self.settings.band_limited())
         if grid not in self._fits:
@@ -214,7 +220,7 @@ class Projection:
 
 def _tensor(values: np.ndarray) -> Tensor:
     """A tensor cannot share an array that is read-only, or that runs backwards."""
-    return torch.from_numpy(np.require(values, requirements="CW"))
+    return torch.from_numpy(np.require(values, requirements=["C", "W"]))
 
 
 def _quantised(signals: Tensor) -> Tensor:

@@ -75,6 +75,6 @@ def resolved(
         grid = grid_from_spec({"kind": "icosphere", "rank": rank})
     else:
         grid = data_grid
-    chosen = settings.map or ("equidistant" if data_grid is None else "grid")
+    changes = {"grid": None, "map": settings.map or ("grid" if data_grid else "equidistant")}
     with explained("projection"):
-        return ProjectionSettings(**settings.model_dump() | {"grid": None, "map": chosen}), grid
+        return ProjectionSettings.model_validate(settings.model_dump() | changes), grid

@@ -18,7 +18,9 @@ Spec = TypeVar("Spec", bound=InputSpec)
 # The sample of flat images that is put on the sphere has about this many values.
 SAMPLE_VALUES = 2**22
 # These may be real values, or may stand for missing ones.
-SUSPECTS = np.float32([-999, -999.9, -9999, -99999, -32767, -32768, -9.99e8, 9999, 99999, 32767])
+SUSPECTS = np.array(
+    [-999, -999.9, -9999, -99999, -32767, -32768, -9.99e8, 9999, 99999, 32767], np.float32
+)
 SUSPECT_FROM = 1e15
 
 

@@ -31,9 +31,10 @@ class StandardisingHead(nn.Module):
         self.linear.weight.mul_(std)
 
     @torch.no_grad()
-    def fold_into(self, head: nn.Linear, features: Tensor) -> None:
+    def fold_into(self, head: nn.Module, features: Tensor) -> None:
+        assert isinstance(head, nn.Linear)
         mean, std = _statistics(features)
-        weight, bias = self.linear.parameters()
+        weight, bias = self.linear.weight.data, self.linear.bias.data
         if self.logits:
             # What all classes share is invisible to the loss, so it drifts and costs precision.
             weight, bias = weight - weight.mean(dim=0), bias - bias.mean()

@@ -77,6 +77,14 @@ def test_a_panorama_of_directions_gives_the_vertices(height, sampling):
     np.testing.assert_allclose(signal, MESH.points, atol=0.07 if sampling == "point" else 0.02)
 
 
+def test_a_panorama_is_projected_to_a_high_band():
+    down = (np.mgrid[:128, :256][0] + 0.5) * np.pi / 128
+    grid = gauss_legendre(200)
+    signal = project(np.cos(100 * down)[None], grid=grid, map="equirectangular", band_limit=100)
+    expected = np.cos(100 * np.arccos(grid.points[:, 2]))
+    np.testing.assert_allclose(signal[0, :, 0], expected, atol=1e-8)
+
+
 def test_arrays_on_the_grid_rotate_exactly():
     rotation = random_rotations(1, 5)
     signal = project(MESH.points[None] ** 3, rotation, map="grid")[0]
