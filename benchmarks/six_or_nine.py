@@ -8,28 +8,30 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from spherical.analysis.accuracy import wilson_interval
 from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
-from spherical.data.idx import read_idx_set
+from spherical.data.projection_settings import ProjectionSettings
+from spherical.data.readers.formats import read_examples
+from spherical.data.readers.request import Request
 from spherical.data.settings import DataSettings
-from spherical.data.splits import Split, divide
+from spherical.data.splits import Splitter
 from spherical.files import rounded, write_json
+from spherical.tasks.accuracy import wilson_interval
 
 RESULT = Path("output/studies/record/six_or_nine.json")
 SEEDS, EPOCHS, BATCH_SIZE = (0, 1, 2), 24, 64
 CHANNELS_AND_STRIDES = [(32, 1), (32, 1), (64, 2), (64, 1), (64, 2), (64, 1), (128, 2)]
 
 
-def all_as_sixes(split: Split) -> tuple[Tensor, Tensor]:
+def all_as_sixes(pixels: np.ndarray, labels: np.ndarray) -> tuple[Tensor, Tensor]:
     """The 6s and the half-turned 9s, as ``(n, 1, 29, 29)``, and which of them were 9s."""
-    chosen = np.isin(split.labels, (6, 9))
+    chosen = np.isin(labels, (6, 9))
     # MNIST puts the centre of mass on pixel 14, which is also the protocol's pole. A turn about
     # the image's middle, 13.5, would shift every 9 by a pixel and so give it away.
-    images = functional.pad(torch.from_numpy(split.sources[chosen])[:, None] / 255, (0, 1, 0, 1))
-    nines = torch.from_numpy(split.labels[chosen] == 9)
+    images = functional.pad(torch.from_numpy(pixels[chosen])[:, None] / 255, (0, 1, 0, 1))
+    nines = torch.from_numpy(labels[chosen] == 9)
     images[nines] = images[nines].flip(-2, -1)
     return images, nines.long()
 
@@ -73,13 +75,22 @@ def mistakes(networks: list[nn.Module], images: Tensor, labels: Tensor) -> dict[
     }
 
 
+def mnist_splits() -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """All ten digits, divided as the pipeline divides them."""
+    settings = DataSettings(path="data/mnist")
+    splitter = Splitter(settings)
+    digits = splitter.limited(read_examples(Request(settings, ProjectionSettings())))
+    rows = splitter.divide(digits, originals=np.arange(len(digits))).rows
+    pixels, labels = digits.inputs[:][..., 0], np.asarray(digits.targets)
+    return {name: (pixels[some], labels[some]) for name, some in rows.items()}
+
+
 def main() -> None:
     torch.set_num_threads(1)
-    settings = DataSettings(path="data/mnist", drop_labels=[])
-    splits, _ = divide(read_idx_set(Path(settings.path), ""), settings)
-    networks = [trained_network(*all_as_sixes(splits["train"]), seed) for seed in SEEDS]
+    splits = mnist_splits()
+    networks = [trained_network(*all_as_sixes(*splits["train"]), seed) for seed in SEEDS]
     held_out = ("validation", "test")
-    found = {name: mistakes(networks, *all_as_sixes(splits[name])) for name in held_out}
+    found = {name: mistakes(networks, *all_as_sixes(*splits[name])) for name in held_out}
     write_json(RESULT, rounded(found))
 
 

@@ -10,7 +10,8 @@ import pytest
 import torch
 from hypothesis import settings
 
-from spherical.data.idx import read_idx_set
+from spherical.data.dataset import read_labelled
+from spherical.data.inputs import InputSpec
 from tests.loopback_hub import LoopbackHub
 
 ROOT = Path(__file__).parents[1]
@@ -28,14 +29,16 @@ def seeded():
 
 @pytest.fixture(scope="session")
 def mnist():
-    return read_idx_set(ROOT / "data/mnist")
+    """The 10,000 test digits, and their labels."""
+    images, labels, _ = read_labelled(ROOT / "data/mnist", InputSpec())
+    return images[:][..., 0], labels
 
 
 @pytest.fixture(scope="session")
 def digits(mnist):
     """1,000 test digits from 0 to 8, and their labels."""
-    kept = mnist.test.labels < 9
-    return mnist.test.sources[kept][:1000], mnist.test.labels[kept][:1000]
+    images, labels = mnist
+    return images[labels < 9][:1000], labels[labels < 9][:1000]
 
 
 @pytest.fixture

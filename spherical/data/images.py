@@ -1,14 +1,25 @@
-"""Image files, however they were saved, as uint8 arrays."""
+"""Image files, however they were saved, as arrays that keep their depth."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.ExifTags import Base as Tag
 
+from spherical.data.projection_settings import ProjectionSettings
+from spherical.data.values import SCALED_TYPES, as_values
 from spherical.errors import SphericalError
 from spherical.limits import MAX_IMAGE_PIXELS
 
+# Pillow also opens formats that hold no picture, such as FITS, and misreads them.
+PICTURE_FORMATS = ("AVIF", "BMP", "GIF", "JPEG", "JPEG2000", "PNG", "PPM", "TGA", "TIFF", "WEBP")
+PICTURE_SUFFIXES = frozenset(
+    suffix for suffix, kind in Image.registered_extensions().items() if kind in PICTURE_FORMATS
+)
 # Side of MNIST's images, and of the box that its digits were scaled to fit.
 MNIST_SIDE, MNIST_BOX = 28, 20
 # Ink must differ from the paper by this much, out of 255.
@@ -17,33 +28,63 @@ MIN_CONTRAST = 16
 SEARCH_SIDE = 2048
 
 
-def read_image(path: Path, longest_side: int) -> Image.Image:
-    """An upright, opaque image in mode L or RGB, averaged down if it is larger than needed."""
-    try:
-        # The size check below replaces Pillow's warning about it.
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
-            if file.width * file.height > MAX_IMAGE_PIXELS:
-                raise ValueError(f"it has more than {MAX_IMAGE_PIXELS:,} pixels")
-            file.draft(None, (2 * longest_side, 2 * longest_side))
-            image = _opaque(_eight_bit(ImageOps.exif_transpose(file)))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise SphericalError(f"{path} is unreadable as an image: {error}") from None
+class Header(NamedTuple):
+    size: tuple[int, int]
+    dtype: np.dtype
+    grey: bool
+    transparent: bool
+
+
+def read_header(path: Path) -> Header:
+    with _opened(path) as file:
+        grey = Image.getmodebase(file.mode) == "L"
+        return Header(file.size, _value_type(file), grey, file.has_transparency_data)
+
+
+def read_image(path: Path, longest_side: int) -> tuple[Image.Image, np.dtype]:
+    """An upright, opaque image, averaged down if it is larger than needed, and its values' type.
+
+    The mode is L or RGB for uint8, and F for all deeper types.
+    """
+    with _opened(path) as file:
+        dtype = _value_type(file)
+        file.draft(None, (2 * longest_side, 2 * longest_side))
+        upright = ImageOps.exif_transpose(file)
+        if dtype == np.uint8:
+            image = _opaque(upright)
+        else:
+            # Fill values must become NaN before they are averaged with their neighbours.
+            image = Image.fromarray(as_values(np.asarray(upright).astype(dtype).astype(np.float32)))
     image.thumbnail((longest_side, longest_side), Image.Resampling.BILINEAR)
-    return image
+    return image, dtype
 
 
-def fit_image(image: Image.Image, shape: tuple[int, int], stretch: bool) -> np.ndarray:
-    """Scale to ``(height, width)``; unless ``stretch``, keep the proportions and pad with zero."""
-    size, smooth = shape[::-1], Image.Resampling.BILINEAR
-    return np.asarray(image.resize(size, smooth) if stretch else ImageOps.pad(image, size, smooth))
+def read_fitted(
+    path: Path, shape: list[int] | None, channels: int, projection: ProjectionSettings
+) -> np.ndarray:
+    """``(height, width, 1 or 3)``. A panorama is stretched to ``shape``, and others are padded."""
+    image, dtype = read_image(path, max(projection.longest_side, *shape or [0]))
+    size, smooth = (shape[1], shape[0]) if shape else image.size, Image.Resampling.BILINEAR
+    if image.mode == "RGB" and channels != 3:
+        image = image.convert("L")
+    if projection.flat:
+        # Zero is black in a picture, but means nothing in other units.
+        colour = None if dtype.name in SCALED_TYPES else _edge_median(np.asarray(image))
+        image = ImageOps.pad(image, size, smooth, colour)  # type: ignore[arg-type]
+    pixels = np.atleast_3d(image.resize(size, smooth))
+    if dtype == np.uint16:
+        pixels = pixels.round().astype(dtype)
+    return np.broadcast_to(pixels, (*pixels.shape[:2], 3 if channels == 3 else 1))
 
 
 def read_as_mnist(path: Path) -> np.ndarray:
     """Light ink on black, scaled into a 20-pixel box, its centre of mass in the middle of 28."""
-    grey = np.asarray(read_image(path, SEARCH_SIDE).convert("L"), np.float32)
-    paper = np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    image, dtype = read_image(path, SEARCH_SIDE)
+    grey = np.asarray(image if image.mode == "F" else image.convert("L"), np.float32)
+    grey = grey * (255 / SCALED_TYPES.get(dtype.name, 1))
+    paper = _edge_median(grey)
     darker, lighter = paper - grey.min(), grey.max() - paper
-    if max(darker, lighter) < MIN_CONTRAST:
+    if not max(darker, lighter) >= MIN_CONTRAST:
         raise SphericalError(f"{path} is blank")
     ink = ((paper - grey) / darker if darker > lighter else (grey - paper) / lighter).clip(0, 1)
     # Paper grain and JPEG ringing would shift the centre of mass.
@@ -60,16 +101,63 @@ def read_as_mnist(path: Path) -> np.ndarray:
     left, top = round(column - offset - half), round(row - offset - half)
     square = Image.fromarray(ink).crop((left, top, left + round(2 * half), top + round(2 * half)))
     scaled = np.asarray(square.resize((MNIST_SIDE, MNIST_SIDE), Image.Resampling.LANCZOS))
-    return (255 * scaled.clip(0, 1)).round().astype(np.uint8)
+    return (255 * scaled.clip(0, 1)).round().astype(np.uint8)[..., None]
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep images rather than scaling them."""
-    if not image.mode.startswith(("I", "F")):
-        return image
-    values = np.asarray(image, np.float32)
-    full_scale = next((top for top in (1, 255) if values.max() <= top), 65535)
-    return Image.fromarray((values * (255 / full_scale)).clip(0, 255).round().astype(np.uint8))
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    formats = [kind for kind in PICTURE_FORMATS if kind in Image.OPEN]
+    try:
+        # Given a path, Pillow maps an uncompressed TIFF into memory and then turns it wrongly.
+        # The size check below replaces its warning about large images.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as content,
+            Image.open(content, formats=formats) as file,
+        ):
+            if file.width * file.height > MAX_IMAGE_PIXELS:
+                raise ValueError(f"it has more than {MAX_IMAGE_PIXELS:,} pixels")
+            # A camera's JPEG (MPO) may hold previews after the picture.
+            if file.format != "MPO" and getattr(file, "is_animated", False):
+                raise ValueError("it has several pages or frames; save each in a file of its own")
+            yield file
+    except Image.UnidentifiedImageError:
+        raise SphericalError(
+            f"{path} is unreadable as an image: it is damaged, or is none of {', '.join(formats)}, "
+            "or has a kind of pixel that needs an .npy file, such as float64"
+        ) from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise SphericalError(f"{path} is unreadable as an image: {error}") from None
+
+
+def _value_type(file: Any) -> np.dtype:
+    """The type that the file declares, which Pillow's mode does not always tell."""
+    tags = getattr(file, "tag_v2", {})
+    signed = tags.get(Tag.SampleFormat, (1,))[0] == 2
+    if file.mode == "F":
+        return np.dtype(np.float32)
+    if file.mode == "I" and file.format == "TIFF":
+        return np.dtype(np.int32 if signed else np.uint32)
+    if file.mode.startswith("I"):
+        return np.dtype(np.uint16)
+    if signed:
+        return np.dtype(np.int8)
+    decoding = file.tile[0].args if file.format in ("PNG", "PPM") else None
+    if (
+        max(tags.get(Tag.BitsPerSample, (8,))) > 8
+        or (file.format == "PNG" and ";16" in decoding)
+        or (file.format == "PPM" and isinstance(decoding, tuple) and decoding[1] > 255)
+    ):
+        raise ValueError(
+            "it has several channels of 16 bits, which would be cut to 8; "
+            "save it as a uint16 array in an .npy file"
+        )
+    return np.dtype(np.uint8)
+
+
+def _edge_median(pixels: np.ndarray) -> float:
+    edge = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    return float(np.median(edge))
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -1,100 +1,181 @@
-"""Labelled arrays, and their division into training, validation and test sets."""
+"""Dividing examples into training, validation and test sets, with no leak between them."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
+from spherical.data.examples import SPLITS, Examples, listed
 from spherical.data.settings import DataSettings
 from spherical.errors import SphericalError
-from spherical.files import write_arrays
 
 
-class Split(NamedTuple):
-    sources: np.ndarray
-    labels: np.ndarray
-
-    def save(self, path: Path) -> None:
-        write_arrays(path, self._asdict())
-
-    @classmethod
-    def load(cls, path: Path) -> "Split":
-        with np.load(path) as arrays:
-            return cls(arrays["sources"], arrays["labels"])
+class Division(NamedTuple):
+    rows: dict[str, np.ndarray]
+    words: str
 
 
-@dataclass(frozen=True)
-class RawData:
-    """What a reader returns. Labels are numbers or names, as the files have them."""
+class Splitter:
+    """``limited`` picks the rows to read, and ``divide`` splits them once copies are known."""
 
-    train: Split
-    test: Split | None = None
-    is_mnist: bool = False
+    def __init__(self, settings: DataSettings) -> None:
+        self.settings, self.generator = settings, np.random.default_rng(settings.seed)
 
+    def limited(self, examples: Examples) -> Examples:
+        """At most `limit` examples of each of the user's own sets, with every class among them."""
+        assert examples.targets is not None
+        limit, kept = self.settings.limit, []
+        for split in SPLITS:
+            shuffled = self.generator.permutation(examples.rows_of(split))
+            turns = _turn_in_class(examples.targets[shuffled])
+            if limit and (classes := np.count_nonzero(turns == 0)) > limit:
+                raise SphericalError(f"data.limit is {limit}, too few for {classes} classes")
+            # Each class first gets an example for each split.
+            kept.append(shuffled[np.argsort(turns.clip(max=len(SPLITS)), kind="stable")][:limit])
+        rows = np.sort(np.concatenate(kept))
+        if len(rows) == len(examples):
+            return examples
+        note = f"data.limit kept {len(rows):,} of the {len(examples):,} examples."
+        return examples.take(rows).noting(note)
 
-def divide(raw: RawData, settings: DataSettings) -> tuple[dict[str, Split], list[str]]:
-    """The three sets, with labels numbered from 0, and the classes' names."""
-    present = np.unique(raw.train.labels)
-    dropped = _dropped_labels(raw, settings, [str(label) for label in present])
-    classes = present[~np.isin(present.astype(str), dropped)]
-    names = settings.class_names or [str(label) for label in classes]
-    if len(classes) < 2:
-        raise SphericalError(f"the data has {len(classes)} class(es); at least 2 are needed")
-    if len(names) != len(classes) or len(set(names)) != len(names):
-        raise SphericalError(f"data.class_names must hold {len(classes)} different names")
+    def divide(self, examples: Examples, originals: np.ndarray) -> Division:
+        """``originals`` gives equal numbers to examples that are copies of each other."""
+        assert examples.targets is not None
+        rows = {split: examples.rows_of(split) for split in SPLITS}
+        own = [split for split in SPLITS[1:] if len(rows[split])]
+        if self.settings.split and len(own) == 2:
+            raise SphericalError("data.split has no effect on data that has all three sets already")
+        _require_separate_groups(examples.groups, rows)
+        times = self._times(examples)
+        ties = [tie for tie in (originals, examples.groups, times) if tie is not None]
+        classes = np.unique(examples.targets, return_inverse=True)[1]
+        pool, units = rows["train"], np.zeros(len(examples), np.int64)
+        units[pool] = _units([tie[pool] for tie in ties])
 
-    generator = np.random.default_rng(settings.seed)
+        how = "at random within each class" if times is None else "in order of time"
+        if examples.groups is not None:
+            how = (
+                f"{'at random' if times is None else how}, keeping each {self.settings.group} whole"
+            )
+        fractions = {
+            "test": self.settings.test_fraction,
+            "validation": self.settings.validation_fraction,
+        }
+        words = [f"the {split} set is the data's own" for split in reversed(own)]
+        for split, fraction in fractions.items():
+            if split not in own:
+                pool = rows["train"]
+                if times is None:
+                    rows[split] = self._random_share(pool, classes, units, fraction)
+                else:
+                    rows[split] = _latest_share(pool, times, units, fraction)
+                rows["train"] = np.setdiff1d(pool, rows[split])
+                whole = "the rest" if words else "the data"
+                words.append(f"the {split} set is {100 * fraction:g}% of {whole}, taken {how}")
+            if split == "validation" or split not in own:
+                # So that the first few hundred rows are a fair sample.
+                rows[split] = self.generator.permutation(rows[split])
+        _require_usable(rows, examples.targets, how)
+        return Division(rows, "; ".join(words))
 
-    def usable(split: Split) -> np.ndarray:
-        kept = np.flatnonzero(~np.isin(split.labels, np.setdiff1d(present, classes)))
-        if unknown := np.setdiff1d(split.labels[kept], classes).tolist():
-            raise SphericalError(f"the test set has labels that training lacks: {unknown[:5]}")
-        return np.sort(generator.permutation(kept)[: settings.limit])
+    def _times(self, examples: Examples) -> np.ndarray | None:
+        """Each example's place in time, if the split goes by it."""
+        asked = self.settings.split
+        if asked == "random" or (asked is None and examples.groups is not None):
+            return None
+        if examples.times is not None:
+            moments, places = np.unique(examples.times, return_inverse=True)
+            return places if asked or len(moments) >= len(SPLITS) else None
+        if asked and not examples.ordered:
+            raise SphericalError(
+                "data.split is time, but the files hold no times. "
+                "List them in order of time in a table, and name it in data.labels"
+            )
+        return np.arange(len(examples)) if asked else None
 
-    def take(split: Split, rows: np.ndarray) -> Split:
-        return Split(split.sources[rows], np.searchsorted(classes, split.labels[rows]))
-
-    rows = usable(raw.train)
-    if raw.test is None:
-        rows, test_rows = _hold_out(rows, raw.train.labels, settings.test_fraction, generator)
-        test = take(raw.train, test_rows)
-    else:
-        test = take(raw.test, usable(raw.test))
-    rows, held = _hold_out(rows, raw.train.labels, settings.validation_fraction, generator)
-    splits = {"train": take(raw.train, rows), "validation": take(raw.train, held), "test": test}
-    if min(len(split.labels) for split in splits.values()) < 2:
-        raise SphericalError("too few examples: training, validation and test each need 2 or more")
-    if test.sources.shape[1:] != raw.train.sources.shape[1:]:
-        raise SphericalError(
-            f"training inputs have shape {raw.train.sources.shape[1:]}, "
-            f"but test inputs {test.sources.shape[1:]}"
+    def _random_share(
+        self, rows: np.ndarray, classes: np.ndarray, units: np.ndarray, fraction: float
+    ) -> np.ndarray:
+        """Whole units that make up the same share of each class, and leave some of each behind."""
+        shuffled = self.generator.permutation(rows)
+        _, firsts, unit_of, sizes = np.unique(
+            units[shuffled], return_index=True, return_inverse=True, return_counts=True
         )
-    return splits, names
+        labels = classes[shuffled]
+        # Units that hold several classes form a stratum of their own.
+        strata = labels[firsts]
+        strata[unit_of[labels != strata[unit_of]]] = -1
+        order, held = np.lexsort((firsts, strata)), np.zeros(len(sizes), bool)
+        for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+            held[members[: _units_for(fraction, sizes[members])]] = True
+        for label in np.setdiff1d(labels, labels[~held[unit_of]]):
+            held[unit_of[np.argmax(labels == label)]] = False
+        by_class = np.argsort(labels, kind="stable")
+        return shuffled[by_class][held[unit_of][by_class]]
 
 
-def _dropped_labels(raw: RawData, settings: DataSettings, present: list[str]) -> list[str]:
-    if settings.drop_labels is None:
-        # A half turn makes a 9 of a 6.
-        return ["9"] if raw.is_mnist else []
-    dropped = [str(label) for label in settings.drop_labels]
-    if absent := sorted(set(dropped) - set(present)):
-        raise SphericalError(f"data.drop_labels names labels that the data lacks: {absent}")
-    return dropped
+def shared_copies(rows: dict[str, np.ndarray], originals: np.ndarray) -> dict[str, int]:
+    """For each pair of splits, how many examples of the second have a copy in the first."""
+    return {
+        f"{first}/{second}": int(np.isin(originals[rows[second]], originals[rows[first]]).sum())
+        for first, second in combinations(SPLITS, 2)
+    }
 
 
-def _hold_out(
-    rows: np.ndarray, labels: np.ndarray, fraction: float, generator: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Set aside the same share of each class, and leave each class at least one row."""
-    shuffled = generator.permutation(rows)
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    ends = np.cumsum(np.unique(labels[rows], return_counts=True)[1])
-    held = np.concatenate(
-        [
-            members[: min(max(1, round(fraction * len(members))), len(members) - 1)]
-            for members in np.split(by_class, ends[:-1])
-        ]
-    )
-    # Shuffled, so that the first few hundred held-out rows are a fair sample.
-    return np.setdiff1d(rows, held), generator.permutation(held)
+def _turn_in_class(labels: np.ndarray) -> np.ndarray:
+    """How many examples of the same class come before each one."""
+    order, turns = np.argsort(labels, kind="stable"), np.empty(len(labels), np.int64)
+    turns[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return turns
+
+
+def _units(ties: list[np.ndarray]) -> np.ndarray:
+    """Number the sets of examples that must stay together, as they agree in one of the ties."""
+    count = len(ties[0])
+    found = (np.unique(tie, return_index=True, return_inverse=True) for tie in ties)
+    leaders = np.concatenate([firsts[inverse] for _, firsts, inverse in found])
+    links = np.ones(len(leaders), bool), (np.tile(np.arange(count), len(ties)), leaders)
+    return connected_components(coo_array(links, (count, count)), directed=False)[1]
+
+
+def _latest_share(
+    rows: np.ndarray, times: np.ndarray, units: np.ndarray, fraction: float
+) -> np.ndarray:
+    """The units that begin last."""
+    in_order = rows[np.argsort(times[rows], kind="stable")]
+    names, firsts, sizes = np.unique(units[in_order], return_index=True, return_counts=True)
+    latest = np.argsort(-firsts)
+    return rows[np.isin(units[rows], names[latest[: _units_for(fraction, sizes[latest])]])]
+
+
+def _units_for(fraction: float, sizes: np.ndarray) -> int:
+    """How many of the first units come nearest to the fraction: one or more, but never all."""
+    distances = abs(np.cumsum(sizes) - round(fraction * int(sizes.sum())))
+    return min(int(distances.argmin()) + 1, len(sizes) - 1)
+
+
+def _require_separate_groups(groups: np.ndarray | None, rows: dict[str, np.ndarray]) -> None:
+    if groups is None:
+        return
+    for first, second in combinations(SPLITS, 2):
+        if shared := np.intersect1d(groups[rows[first]], groups[rows[second]]).tolist():
+            raise SphericalError(
+                f"data.group asks that each group stays in one split, but the data's own {first} "
+                f"and {second} sets share {listed(shared)}"
+            )
+
+
+def _require_usable(rows: dict[str, np.ndarray], labels: np.ndarray, how: str) -> None:
+    if min(map(len, rows.values())) < 2:
+        sizes = ", ".join(f"{split} {len(some)}" for split, some in rows.items())
+        raise SphericalError(
+            f"too few examples: each split needs 2 or more, but splitting {how} gives {sizes}. "
+            "Copies of one example stay in one split, and so do groups"
+        )
+    if absent := np.setdiff1d(labels, labels[rows["train"]]).tolist():
+        raise SphericalError(
+            f"splitting {how} leaves no training example of {listed(absent)}. "
+            "Set data.split to random, or leave those out with data.drop_labels"
+        )

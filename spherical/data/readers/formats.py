@@ -1,0 +1,35 @@
+"""Which reader a data set needs. A new format is a module beside this one, and a line here."""
+
+from spherical.data.examples import Examples
+from spherical.data.fields import SUFFIXES
+from spherical.data.readers import fields, folders, idx, npy, npz
+from spherical.data.readers.request import Request
+from spherical.errors import SphericalError
+
+# Each has `recognises(request)` and `read(request)`. The first that recognises the data reads it.
+READERS = [idx, npz, npy, fields, folders]
+
+
+def read_examples(request: Request) -> Examples:
+    """Everything that the files say about their examples, whose values are read later."""
+    settings, path = request.settings, request.path
+    if not settings.url and not path.exists():
+        raise SphericalError(f"{path} does not exist")
+    reader = next((reader for reader in READERS if reader.recognises(request)), None)
+    if reader is None:
+        raise SphericalError(
+            f"{path} is in no known format. A data set is a folder, or a file that ends in "
+            f".npz {' '.join(SUFFIXES)}"
+        )
+    if reader is not idx:
+        request.refuse(["idx_prefix"], "data that is not in IDX files")
+    if not settings.label_file:
+        request.refuse(["label_column"], "data without a table in data.labels")
+    examples: Examples = reader.read(request)
+    if examples.targets is None:
+        raise SphericalError(
+            f"{path} has no labels: set `labels` to a table (.csv) or a variable that holds them"
+        )
+    if not len(examples):
+        raise SphericalError(f"{path} holds no examples")
+    return examples
