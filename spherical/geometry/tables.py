@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spherical.ops.torch_private import buffer_shortcut
+from spherical.ops.torch_private import shortcut
 
 
 class TableModule(nn.Module):
@@ -18,11 +18,10 @@ class TableModule(nn.Module):
     """
 
     def __init_subclass__(cls) -> None:
-        # Torch finds a buffer only after the usual look-up fails, which at batch 1 adds up.
         for base in cls.__mro__:
             for name, kind in inspect.get_annotations(base).items():
                 if kind is Tensor and not hasattr(cls, name):
-                    setattr(cls, name, buffer_shortcut(name))
+                    setattr(cls, name, shortcut(name, "buffers"))
 
     def __init__(self) -> None:
         super().__init__()

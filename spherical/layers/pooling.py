@@ -19,7 +19,7 @@ class SphereMean(DenseMatrix):
         super().__init__(grid.weights[None] / grid.weights.sum())
 
     def forward(self, field: Tensor) -> Tensor:
-        return self.matrix.mm(field.flatten(1)).view(field.shape[1:])
+        return self.matrix.mm(field.flatten(1)).view(*field.shape[1:])
 
 
 class CoefficientMean(nn.Module):

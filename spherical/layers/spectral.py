@@ -13,7 +13,7 @@ from spherical.limits import MAX_DEGREE, require_range
 from spherical.ops.algebra import mix_first_axis
 from spherical.ops.convolution import Convolution, Zonal
 from spherical.ops.linear import DegreeMap
-from spherical.ops.torch_private import child_shortcut
+from spherical.ops.torch_private import shortcut
 
 
 class ZonalFilter(Zonal, TableModule):
@@ -67,8 +67,9 @@ class SpectralConvLayer(nn.Module):
     torch.Size([162, 8, 16])
     """
 
-    # Torch's own look-up would take a twentieth of the time at batch 1.
-    analysis, filter, synthesis = map(child_shortcut, ("analysis", "filter", "synthesis"))
+    analysis = shortcut("analysis", "modules")
+    filter = shortcut("filter", "modules")
+    synthesis = shortcut("synthesis", "modules")
 
     def __init__(
         self, grid: Grid, in_channels: int, out_channels: int, lmax: int, band_limit: int = 0

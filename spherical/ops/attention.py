@@ -35,14 +35,12 @@ class LocalAttention(Operation):
 
     def check(self, *operands: Tensor) -> None:
         field, qkv, bias, b, w = operands
-        points, (maps, inputs, channels) = self.index.shape[0], qkv.shape
-        if field.ndim != 3 or (field.shape[0], field.shape[2]) != (points, inputs):
+        shape, points, (maps, inputs, channels) = field.shape, self.index.shape[0], qkv.shape
+        if len(shape) != 3 or shape[0] != points or shape[2] != inputs:
             raise SphericalError(
-                f"expected a field of shape ({points}, batch, {inputs}), not {tuple(field.shape)}"
+                f"expected a field of shape ({points}, batch, {inputs}), not {tuple(shape)}"
             )
-        if (maps, channels % self.heads, bias.shape, b.ndim, w.ndim) != (
-            3, 0, (3, 1, channels), 0, 0,
-        ):  # fmt: skip
+        if maps != 3 or channels % self.heads or bias.shape != (3, 1, channels) or b.ndim or w.ndim:
             shapes = [tuple(operand.shape) for operand in operands[1:]]
             raise SphericalError(f"weights of shapes {shapes} do not suit {self.heads} head(s)")
 

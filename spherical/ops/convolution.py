@@ -31,6 +31,7 @@ class Convolution(Operation):
     mix: Any
     synthesis: Any
     spectrum: Tensor = field(init=False)
+    tables: list[Tensor] = field(init=False)
 
     def check(self, *operands: Tensor) -> None:
         """The modules check their own inputs, so `suits_loop` leaves a wrong shape to them."""
@@ -43,7 +44,7 @@ class Convolution(Operation):
         known = isinstance(fit, Folded) and isinstance(mix, Zonal) and isinstance(back, Folded)
         if torch.is_grad_enabled() or not known or len(shape) != 3 or has_hooks(fit, mix, back):
             return False
-        self.spectrum = mix.spectrum()
+        self.spectrum, self.tables = mix.spectrum(), fit.loop_tables + back.loop_tables
         count, inputs, outputs = self.spectrum.shape
         return (
             fit.shape == back.shape == (shape[0], count**2)
@@ -52,8 +53,7 @@ class Convolution(Operation):
         )
 
     def constants(self) -> Sequence[Tensor]:
-        return self.spectrum, self.analysis.blocks, self.synthesis.blocks
+        return self.spectrum, self.tables[0], self.tables[3]
 
     def with_loop(self, *operands: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
-        tables = self.analysis.loop_tables + self.synthesis.loop_tables
-        return convolution(operands[0], self.spectrum, tables), ()
+        return convolution(operands[0], self.spectrum, self.tables), ()

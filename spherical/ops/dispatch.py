@@ -3,8 +3,8 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from spherical.ops.cpu.launch import LoopUnavailable
 from spherical.ops.torch_private import has_storage, operators_are_watched
 
-T = TypeVar("T")
 Gradients = Sequence[Tensor | None]
 
+_PLAIN = Tensor, nn.Parameter
 _loops_on = (
     os.environ.get("SPHERICAL_LOOPS") != "0" and os.environ.get("NUMBA_DISABLE_JIT", "0") == "0"
 )
@@ -56,9 +56,12 @@ class Operation(ABC):
             and self.suits_loop(*operands)
             and _loops_can_take(*operands, *self.constants())
         ):
-            result = _if_available(self._forward_with_loop, operands)
-            if result is not None:
-                return result
+            try:
+                if torch.is_grad_enabled() and any(operand.requires_grad for operand in operands):
+                    return _WithLoops.apply(self, *operands)
+                return self.with_loop(*operands)[0]
+            except LoopUnavailable as error:
+                _give_up_loops(error)
         return self.with_torch(*operands)
 
     def backward(
@@ -66,15 +69,11 @@ class Operation(ABC):
     ) -> Gradients:
         # With gradients on, this pass will itself be differentiated.
         if not torch.is_grad_enabled() and _loops_can_take(gradient, *saved, *self.constants()):
-            found = _if_available(self.gradients_with_loop, gradient, saved, needed)
-            if found is not None:
-                return found
+            try:
+                return self.gradients_with_loop(gradient, saved, needed)
+            except LoopUnavailable as error:
+                _give_up_loops(error)
         return self._gradients_with_torch(gradient, saved[: len(needed)])
-
-    def _forward_with_loop(self, operands: Sequence[Tensor]) -> Tensor:
-        if torch.is_grad_enabled() and any(operand.requires_grad for operand in operands):
-            return _WithLoops.apply(self, *operands)
-        return self.with_loop(*operands)[0]
 
     def _gradients_with_torch(self, gradient: Tensor, operands: Sequence[Tensor]) -> Gradients:
         with torch.enable_grad():
@@ -104,19 +103,16 @@ class _WithLoops(torch.autograd.Function):
 def _loops_can_take(*tensors: Tensor) -> bool:
     """Only plain float32 tensors on the CPU, and only if nothing needs to see each operator."""
     for tensor in tensors:
-        plain = type(tensor) is Tensor or type(tensor) is nn.Parameter
-        if not (plain and tensor.is_cpu and tensor.dtype is torch.float32 and has_storage(tensor)):
+        if type(tensor) not in _PLAIN or tensor.dtype is not torch.float32:
+            return False
+        if not (tensor.is_cpu and has_storage(tensor)) or tensor.is_neg():
             return False
     return _loops_on and not (
         operators_are_watched() or torch.is_autocast_enabled("cpu") or torch.jit.is_tracing()
     )
 
 
-def _if_available(run: Callable[..., T], *arguments: Any) -> T | None:
+def _give_up_loops(error: LoopUnavailable) -> None:
     global _loops_on
-    try:
-        return run(*arguments)
-    except LoopUnavailable as error:
-        _loops_on = False
-        warnings.warn(f"using torch's slower operators, since {error}", stacklevel=2)
-        return None
+    _loops_on = False
+    warnings.warn(f"using torch's slower operators, since {error}", stacklevel=3)

@@ -3,17 +3,15 @@
 import ctypes
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.autograd import forward_ad
 from torch.nn.modules import module as modules
 
-
-def has_storage(tensor: Tensor) -> bool:
-    """False for sparse tensors, and for the gradients of ``is_grads_batched``."""
-    return torch._C._has_storage(tensor)
+# False for sparse tensors, and for the gradients of `is_grads_batched`.
+has_storage = torch._C._has_storage
 
 
 def operators_are_watched() -> bool:
@@ -35,24 +33,16 @@ def has_hooks(*children: nn.Module) -> bool:
     return bool(modules._has_any_global_hook())
 
 
-def buffer_shortcut(name: str) -> property:
-    """A property that reads a module's buffer without the failed look-up that torch needs."""
+def shortcut(name: str, kind: Literal["buffers", "modules", "parameters"]) -> Any:
+    """A property for a module's member. Torch finds one only after the usual look-up has failed,
+    which at batch 1 adds up. Where this fails, torch's way is still tried."""
+    registry = f"_{kind}"
 
-    def find(module: nn.Module) -> Tensor | None:
-        if name not in module._buffers:
+    def find(module: nn.Module) -> Any:
+        members = getattr(module, registry)
+        if name not in members:
             raise AttributeError(name)
-        return module._buffers[name]
-
-    return property(find)
-
-
-def child_shortcut(name: str) -> Any:
-    """The like for a child module."""
-
-    def find(module: nn.Module) -> nn.Module | None:
-        if name not in module._modules:
-            raise AttributeError(name)
-        return module._modules[name]
+        return members[name]
 
     return property(find)
 

@@ -12,7 +12,6 @@ from spherical.ops.cpu.launch import Source, lanes, launch, operator
 SILENT = -100.0
 
 
-@operator
 def attention(
     operands: Sequence[Tensor], tables: Sequence[Tensor], heads: int, softmax: bool
 ) -> Tensor:

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from torch import Tensor
 
 from spherical.ops.cpu.folded import CHUNK, PANEL, scratch_rows
-from spherical.ops.cpu.launch import launch, operator
+from spherical.ops.cpu.launch import launch
 
 
-@operator
 def convolution(field: Tensor, spectrum: Tensor, tables: Sequence[Tensor]) -> Tensor:
     fit, fit_signs, fit_layout, back, back_signs, back_layout = tables
     (points, batch, inputs), (degrees, _, outputs) = field.shape, spectrum.shape

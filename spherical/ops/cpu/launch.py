@@ -30,8 +30,9 @@ class LoopUnavailable(Exception):
 def operator(kernel: Function) -> Function:
     """Register ``kernel`` as a torch operator for the CPU, and return that operator.
 
-    Torch then makes lazy tensors real before a loop reads their memory, and its profiler names
-    the loop. ``torch.library.custom_op`` would do so too, but takes a second on first use.
+    Torch's profiler then names the loop, where it would show a gap. That costs some 5 µs a call,
+    so the two forward passes that make up most of a model's time at batch 1 go without.
+    ``torch.library.custom_op`` costs more, and a second on first use.
     """
     name = _LIBRARY.define(
         torch.library.infer_schema(kernel, mutates_args=(), op_name=kernel.__name__)
@@ -58,7 +59,7 @@ def launch(
     """
     run, pack = _loaded(source, (len(reals), len(integers), len(sizes)), constants)
     arguments = pack(*map(Tensor.data_ptr, reals), *map(Tensor.data_ptr, integers), *sizes)
-    threads = max(1, min(torch.get_num_threads(), tasks, work // WORK_PER_THREAD))
+    threads = min(torch.get_num_threads(), tasks, work // WORK_PER_THREAD) or 1
     # Rounded up, so that each thread's space starts on a cache line.
     length = -(-scratch // 16) * 16
     spaces = reals[0].new_empty(threads, length)

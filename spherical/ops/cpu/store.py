@@ -76,5 +76,6 @@ def _link(code: bytes) -> int:
 
 @cache
 def _source_hash() -> str:
-    files = sorted(Path(__file__).parent.rglob("*.py"))
+    folder = Path(__file__).parent
+    files = folder / "compiler.py", folder / "target.py", *sorted(folder.glob("loops/*.py"))
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
