@@ -22,7 +22,10 @@ class GELU(nn.Module):
 
 
 class BandAnalysis(nn.Module):
-    """From a field to its coefficients up to ``lmax``."""
+    """From a field on ``grid`` to its coefficients up to ``lmax``, by least squares.
+
+    ``band_limit`` is the input's band, where that exceeds ``lmax``.
+    """
 
     def __init__(self, grid: Grid, lmax: int, band_limit: int = 0) -> None:
         super().__init__()
@@ -38,6 +41,12 @@ class OversampledActivation(nn.Module):
 
     The grid resolves ``oversampling`` times the band. A polynomial of degree p is free of
     aliasing from ``oversampling = (p + 1) / 2`` on; any other function only approaches that.
+
+    Args:
+        function: Acts on each value of a field.
+        lmax: The band of the input and the output.
+        oversampling: How many times that band the grid resolves.
+        grid_for: Gives a grid that is exact to a degree. In a model, pass ``domain.quadrature``.
 
     >>> import torch
     >>> OversampledActivation(torch.square, 6, oversampling=1.5)(torch.randn(49, 8, 3)).shape

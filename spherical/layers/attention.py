@@ -30,6 +30,14 @@ class SoLALayer(TableModule):
     s_ij is the inner product of q_i ⊗ (b′, w′u_i) with k_j ⊗ (1, u_j). The directions in this
     4D lift are constant, so they are contracted once, into c.
 
+    Args:
+        neighbourhood: The grid, and the points that each point attends to.
+        in_channels: The input's channels.
+        out_channels: The output's channels, which the heads share equally.
+        heads: The number of heads.
+        variant: ``"softmax"`` or ``"linear"``.
+        bias: Whether q, k and v have biases.
+
     >>> from spherical.geometry.icosphere import icosphere
     >>> from spherical.geometry.neighbourhoods import ring_neighbourhood
     >>> layer = SoLALayer(ring_neighbourhood(icosphere(2)), 3, 16, heads=4)

@@ -22,6 +22,13 @@ class BearingActivation(SpinActivation):
     Input and output are coefficients with ``(2·spin + 1)·width`` channels: the scalars, then each
     spin's gradient parts and its curl parts.
 
+    Args:
+        grid: Where the function acts, such as ``domain.quadrature(2 * lmax + out_lmax)``.
+        width: The number of features.
+        spin: The highest spin.
+        lmax: The input's band.
+        out_lmax: The output's band.
+
     >>> from spherical.geometry.quadrature import quadrature
     >>> BearingActivation(quadrature(15), 4, 2, lmax=5, out_lmax=3)(torch.randn(36, 8, 20)).shape
     torch.Size([16, 8, 20])

@@ -8,13 +8,14 @@ from torch import Tensor
 
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
-from spherical.geometry.harmonics import harmonics
+from spherical.geometry.harmonics import harmonic_count, harmonics
 from spherical.geometry.quadrature import gauss_legendre
 from spherical.geometry.rotations import Turner
 from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import DenseMatrix
 from spherical.layers.pooling import lost_share
 from spherical.layers.types import coefficients_type
+from spherical.limits import MAX_TABLE_BYTES, require_bytes
 
 TINY = 1e-15
 
@@ -37,6 +38,8 @@ class Magnifier(TableModule):
             raise SphericalError("magnifying needs bands of at least 1, where the centre shows")
         # The stretched harmonics are not band-limited, so the integral needs a margin.
         grid = gauss_legendre(2 * (lmax + out_lmax) + 16)
+        size = 8 * len(grid) * harmonic_count(max(lmax, out_lmax))
+        require_bytes(f"magnifying from degree {lmax} to {out_lmax}", 3 * size, MAX_TABLE_BYTES)
         stretched = harmonics(_drawn_to_pole(grid, zoom), lmax)
         tests = harmonics(grid.points, out_lmax).T * grid.weights
         self.input_type, self.output_type = coefficients_type(lmax), coefficients_type(out_lmax)

@@ -11,17 +11,24 @@ from spherical.geometry.transforms import analysis, synthesis
 from spherical.layers.types import FIELD, FeatureType, coefficients_type
 from spherical.limits import MAX_DEGREE, require_range
 from spherical.ops.algebra import mix_first_axis
-from spherical.ops.convolution import Convolution, Zonal
+from spherical.ops.convolution import Convolution
 from spherical.ops.linear import DegreeMap
 from spherical.ops.torch_private import shortcut
 
 
-class ZonalFilter(Zonal, TableModule):
+class ZonalFilter(TableModule):
     """``y[l, m] = x[l, m] @ W[l]``, on coefficients ``(harmonics, batch, channels)``.
 
-    Rotations mix only the orders m of one degree, so this commutes with them. With ``knots``, W
-    is piecewise linear in l through that many learned matrices. If ``separable``, W[l] is one
-    matrix times a gain for each output channel, and the knots hold the gains.
+    Rotations mix only the orders m of one degree, so this commutes with them.
+
+    Args:
+        in_channels: The input's channels.
+        out_channels: The output's channels.
+        lmax: The band of the input and the output.
+        knots: W is piecewise linear in l through this many learned matrices. By default each
+            degree has its own.
+        separable: W[l] is one matrix times a gain for each output channel, and the knots hold
+            the gains.
     """
 
     degree_of: Tensor
@@ -60,7 +67,15 @@ class ZonalFilter(Zonal, TableModule):
 class SpectralConvLayer(nn.Module):
     """Fit harmonics up to ``lmax``, apply a zonal filter, and return to the grid.
 
-    ``band_limit`` is the input's, where that exceeds ``lmax``.
+    The layer is ``synthesis(filter(analysis(field)))``, and those three are its children.
+
+    Args:
+        grid: Where the input and the output are sampled.
+        in_channels: The input's channels.
+        out_channels: The output's channels.
+        lmax: The highest degree that the filter passes.
+        band_limit: The input's band, where that exceeds ``lmax``. The fit then goes that far, so
+            that higher degrees do not leak into the lower ones.
 
     >>> from spherical.geometry.icosphere import icosphere
     >>> SpectralConvLayer(icosphere(2), 3, 16, lmax=6)(torch.randn(162, 8, 3)).shape
@@ -81,5 +96,5 @@ class SpectralConvLayer(nn.Module):
         self.synthesis = synthesis(grid, lmax)
 
     def forward(self, field: Tensor) -> Tensor:
-        """``synthesis(filter(analysis(field)))``."""
-        return Convolution(self.analysis, self.filter, self.synthesis)(field)
+        mix = self.filter
+        return Convolution(self.analysis, mix, self.synthesis, type(mix) is ZonalFilter)(field)

@@ -14,6 +14,7 @@ from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import analysis, synthesis, tangent_analysis, tangent_synthesis
 from spherical.layers.spectral import ZonalFilter
 from spherical.layers.types import coefficients_type
+from spherical.limits import MAX_DEGREE
 from spherical.ops.spin import ActivateSpins
 
 # Added to a mean square before its root divides: over the bearings, and over the sphere.
@@ -96,7 +97,8 @@ class SpinProduct(SpinActivation):
 
     def truncation(self, coefficients: Tensor, bias: Tensor | None = None) -> float:
         lmax = band_limit_of(len(coefficients))
-        whole = SpinProduct(self.width, lmax, 2 * lmax).to(coefficients)(coefficients, bias)
+        untruncated = SpinProduct(self.width, lmax, min(2 * lmax, MAX_DEGREE)).to(coefficients)
+        whole = untruncated(coefficients, bias)
         return float(whole[self.counts[1] :].norm() / whole.norm().clamp(min=1e-30))
 
 

@@ -16,13 +16,6 @@ from spherical.ops.torch_private import has_hooks
 ONE_CALL_BELOW = 2**24
 
 
-class Zonal:
-    """A module that multiplies each degree by one matrix, and does nothing else."""
-
-    def spectrum(self) -> Tensor:
-        raise NotImplementedError
-
-
 @dataclass(slots=True)
 class Convolution(Operation):
     """Calls three modules. A small input with no gradients skips them, unless they have hooks."""
@@ -30,6 +23,8 @@ class Convolution(Operation):
     analysis: Any
     mix: Any
     synthesis: Any
+    zonal: bool
+    """Whether ``mix`` multiplies each degree by its ``spectrum()``, and does nothing else."""
     spectrum: Tensor = field(init=False)
     tables: list[Tensor] = field(init=False)
 
@@ -41,7 +36,7 @@ class Convolution(Operation):
 
     def suits_loop(self, *operands: Tensor) -> bool:
         fit, mix, back, shape = self.analysis, self.mix, self.synthesis, operands[0].shape
-        known = isinstance(fit, Folded) and isinstance(mix, Zonal) and isinstance(back, Folded)
+        known = self.zonal and isinstance(fit, Folded) and isinstance(back, Folded)
         if torch.is_grad_enabled() or not known or len(shape) != 3 or has_hooks(fit, mix, back):
             return False
         self.spectrum, self.tables = mix.spectrum(), fit.loop_tables + back.loop_tables

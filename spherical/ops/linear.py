@@ -56,7 +56,7 @@ class ChannelMap(Operation):
     """``torch.nn.functional.linear``. To the loops, it is a `DegreeMap` with one degree."""
 
     def check(self, *operands: Tensor) -> None:
-        shape, inputs = operands[0].shape, operands[1].shape[1]
+        shape, (_, inputs) = operands[0].shape, operands[1].shape
         if not shape or shape[-1] != inputs:
             raise SphericalError(f"expected {inputs} channels last, not shape {tuple(shape)}")
 

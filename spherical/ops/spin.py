@@ -80,7 +80,12 @@ class ActivateSpins(Operation):
     def suits_loop(self, *operands: Tensor) -> bool:
         transforms = *self.up, *self.down
         folded = all(isinstance(transform, Folded) for transform in transforms)
-        return folded and operands[0].numel() > 0 and not has_hooks(*transforms)
+        if not folded or operands[0].numel() == 0 or has_hooks(*transforms):
+            return False
+        # A tangent field has two components.
+        points, parts = self.up[0].shape[0], [1] + [2] * (len(self.up) - 1)
+        shapes = [(n * points, n * count) for count in self.counts for n in parts]
+        return [transform.shape for transform in transforms] == shapes
 
     def constants(self) -> Sequence[Tensor]:
         return self.waves, *(transform.blocks for transform in (*self.up, *self.down))

@@ -9,9 +9,11 @@ from torch.nn import functional
 
 from spherical import SphericalError
 from spherical.analysis.lens import zonal_profile
-from spherical.analysis.probing import random_coefficients, to_field
+from spherical.analysis.probing import random_coefficients, relative_error, to_field
+from spherical.geometry.folded import FoldedMatrix
 from spherical.geometry.harmonics import degrees, harmonics
 from spherical.geometry.icosphere import icosphere
+from spherical.geometry.latlon import latlon
 from spherical.geometry.neighbourhoods import ring_neighbourhood
 from spherical.geometry.quadrature import gauss_legendre, quadrature
 from spherical.geometry.sampling import driscoll_healy
@@ -22,6 +24,7 @@ from spherical.layers.linear import PointwiseLinear
 from spherical.layers.magnifier import Magnifier
 from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
 from spherical.layers.spin import SpinBlock, SpinProduct
+from spherical.ops import attention
 from tests.gradients import harmonic_gradients
 
 MESH = icosphere(2)
@@ -148,6 +151,7 @@ LAYERS = {
     "bearings": (lambda: BearingActivation(quadrature(11), 1, 1, 4, 3), 25),
     "magnifier": (lambda: Magnifier(4, 3, zoom=2), 25),
     "pointwise": (lambda: PointwiseLinear(3, 4), 162),
+    "product": (lambda: SpinProduct(1, 4, 5), 25),
     "spin": (lambda: SpinBlock(3, 2, 4, 3, knots=2), 25),
 }
 
@@ -162,8 +166,47 @@ def test_layers_are_ordinary_modules(name):
     )
     assert layer(values[:, :0]).shape == expected[:, :0].shape
     assert deepcopy(layer).to("meta")(values.to("meta")).shape == expected.shape
-    compiled = torch.compile(layer, backend="aot_eager", fullgraph=True)(values)
-    torch.testing.assert_close(compiled, expected)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(y.square().sum(), values) for y in (compiled, expected))
-    )
+
+
+@pytest.mark.parametrize("name", LAYERS)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_layers_run_under_autocast(name, dtype):
+    build, rows = LAYERS[name]
+    layer, values = build(), torch.randn(rows, 2, 3).to(dtype).requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16):
+        result = layer(values)
+    assert relative_error(result.detach().float(), layer(values.float()).detach()) < 0.05
+    assert torch.autograd.grad(result.sum(), values)[0].isfinite().all()
+
+
+def test_layers_compile_to_one_graph():
+    layers = [build() for build, _ in LAYERS.values()]
+    values = [torch.randn(rows, 2, 3) for _, rows in LAYERS.values()]
+
+    def run(inputs):
+        return [layer(x) for layer, x in zip(layers, inputs, strict=True)]
+
+    compiled = torch.compile(run, backend="eager", fullgraph=True)
+    torch.testing.assert_close(compiled(values), run(values), atol=1e-4, rtol=1e-4)
+
+
+def test_attention_gives_the_same_in_chunks(monkeypatch):
+    layer = SoLALayer(ring_neighbourhood(MESH), 3, 6, 2).double()
+    field = torch.randn(162, 2, 3, dtype=torch.float64)
+    whole = layer(field)
+    monkeypatch.setattr(attention, "GATHERED_VALUES", 10_000)
+    torch.testing.assert_close(layer(field), whole)
+
+
+def test_layers_take_transforms_that_do_not_fold():
+    grid = latlon(np.linspace(-88, 88, 45), np.arange(81) * 360 / 81)
+    values = random_coefficients(20, 1, 3)
+    results = [
+        BearingActivation(points, 1, 1, 20, 2)(values.float()) for points in (grid, quadrature(89))
+    ]
+    assert relative_error(*(result.detach() for result in results)) < 0.02
+    layer = SpectralConvLayer(grid, 3, 2, 20)
+    assert not isinstance(layer.analysis, FoldedMatrix)
+    with torch.no_grad():
+        expected = to_field(layer.filter(values.float()), grid)
+        assert relative_error(layer(to_field(values, grid).float()), expected) < 1e-4

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import spherical
 from spherical.analysis.audit import audit
-from spherical.analysis.probing import random_coefficients, relative_error
+from spherical.analysis.probing import random_coefficients, relative_error, to_field
 from spherical.export import export_onnx
 from spherical.geometry.harmonics import harmonics
 from spherical.geometry.quadrature import gauss_legendre, quadrature
@@ -16,6 +16,7 @@ from spherical.geometry.rotations import random_rotations, rotate_coefficients
 from spherical.geometry.spin_harmonics import spin_harmonics
 from spherical.layers.bearings import BearingActivation
 from spherical.layers.magnifier import Magnifier
+from spherical.layers.spin import SpinBlock, SpinProduct
 
 SMALL = {"widths": [2, 2], "bands": [4, 3, 2], "zoom": 2, "features": 5}
 
@@ -70,6 +71,34 @@ def test_the_activation_becomes_equivariant_on_a_fine_grid(spin):
         turned = layer(rotate_coefficients(values, rotations))
         errors.append(relative_error(turned, rotate_coefficients(layer(values), rotations)))
     assert errors[1] < 1e-3 < errors[0] < 0.2
+
+
+def test_a_spin_block_is_a_filter_a_bias_a_product_and_a_scaling():
+    block, values = SpinBlock(2, 2, 4, 3, knots=2).double(), random_coefficients(4, 3, 2)
+    assert set(block.state_dict()) == {"bias", "filter.weight", "filter.gain"}
+    block.bias.data = torch.tensor([0.3, -0.2], dtype=torch.float64)
+    filtered = block.filter(values).detach()
+    filtered[0, :, :2] += block.bias.data * np.sqrt(4 * np.pi)
+    whole = SpinProduct(2, 4, 8).double()(filtered)
+    expected = whole[:16] / (whole[:16].square().sum(dim=0) / (4 * np.pi) + 0.01).sqrt()
+    torch.testing.assert_close(block(values), expected)
+    with torch.no_grad():
+        assert block.truncation(values) == pytest.approx(float(whole[16:].norm() / whole.norm()))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-11)])
+@torch.no_grad()
+def test_exact_is_invariant_to_rounding(dtype, tolerance):
+    model = spherical.make_model("exact", dtype=dtype)
+    values = random_coefficients(model.domain.band_limit, 20, 1)
+    turned = rotate_coefficients(values, random_rotations(20, 0))
+    features = [model.body(to_field(x, model.domain.grid).to(dtype)) for x in (turned, values)]
+    assert relative_error(*features) < tolerance
+
+
+def test_a_magnifier_that_would_not_fit_in_memory_is_refused():
+    with pytest.raises(spherical.SphericalError, match="magnifying from degree 200"):
+        Magnifier(200, 12, 2)
 
 
 def test_the_model_is_audited_and_exported_on_a_driscoll_healy_grid(tmp_path):
