@@ -72,7 +72,7 @@ def _fold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None:
     zero, points = zeros(1), rows[4]
     for point in range(size):
         for at in range(0, width, len(zero)):
-            sums = _hadamard(
+            sums = hadamard(
                 _image(zero, rows, point, at, width),
                 _image(zero, rows, point + points, at, width),
                 _image(zero, rows, point + 2 * points, at, width),
@@ -95,7 +95,7 @@ def _unfold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None
         image, factor = images + point, factors + point
         for at in range(0, width, len(zero)):
             part, count = parts + point * step + at, width - at
-            sums = _hadamard(
+            sums = hadamard(
                 load_first(zero, part, count),
                 load_first(zero, part + apart, count),
                 load_first(zero, part + 2 * apart, count),
@@ -118,9 +118,7 @@ def _image(zero: Lanes, rows: Any, image: int, at: int, width: int) -> Lanes:
 
 
 @inlined
-def _hadamard(
-    a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes, g: Lanes, h: Lanes
-) -> Any:
+def hadamard(a: Lanes, b: Lanes, c: Lanes, d: Lanes, e: Lanes, f: Lanes, g: Lanes, h: Lanes) -> Any:
     """Multiply by `CHARACTERS`: the flip of x, then of y, then of z."""
     a, b, c, d, e, f, g, h = a + b, a - b, c + d, c - d, e + f, e - f, g + h, g - h
     a, b, c, d, e, f, g, h = a + c, b + d, a - c, b - d, e + g, f + h, e - g, f - h
