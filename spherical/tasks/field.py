@@ -69,9 +69,7 @@ class FieldTask(AmountTask):
     def head(self, features: int, grid: "Grid") -> "nn.Module":
         from spherical.tasks.heads import FieldHead
 
-        # The input's own channels, then its masks, are the last of the features.
-        width = self.settings["channels"] * (2 if self.settings["masked"] else 1)
-        carried = features - width if self.persists else None
+        carried = features - self.input_width if self.persists else None
         return FieldHead(features, self.outputs, carried, grid, self.band, self.vectors)
 
     def loss(self, outputs: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":

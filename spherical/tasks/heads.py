@@ -29,6 +29,36 @@ class LabelHead(nn.Module):
         return (self.linear(features) + self.perceptron(features)).transpose(0, 1)
 
 
+class ForegroundHead(nn.Module):
+    """Asks apart whether a point is background, and which class it has if it is not.
+
+    In a plain softmax, a boundary with the background moves with the model's confidence in the
+    class. Here it does not, and the last ``inputs`` features, the input's own values, have a gain
+    that can grow quickly, so that the boundary can be as sharp as they are.
+    """
+
+    def __init__(self, features: int, inputs: int, classes: int, background: int) -> None:
+        super().__init__()
+        self.background = background
+        self.classes = LabelHead(features, classes - 1)
+        self.gate, self.edge = nn.Linear(features, 1, bias=False), nn.Linear(inputs, 1)
+        self.log_sharpness = nn.Parameter(torch.zeros(()))
+        for parameter in self.edge.parameters():
+            nn.init.zeros_(parameter)
+
+    def background_odds(self, features: Tensor) -> Tensor:
+        """Their logarithm, as ``(n, points)``."""
+        sharpness, edge = self.log_sharpness.exp(), self.edge
+        on_inputs = nn.functional.pad(edge.weight, (features.shape[-1] - edge.in_features, 0))
+        weight = self.gate.weight + sharpness * on_inputs
+        return (features @ weight[0] + sharpness * edge.bias).T
+
+    def forward(self, features: Tensor) -> Tensor:
+        logits, at = self.classes(features), self.background
+        background = self.background_odds(features) + logits.logsumexp(dim=-1)
+        return torch.cat([logits[..., :at], background[..., None], logits[..., at:]], dim=-1)
+
+
 class FieldHead(nn.Module):
     """A linear map at each point, which adds no aliasing.
 

@@ -24,6 +24,16 @@ class Segmentation(ClassTask, AveragedTask):
 
     name, score, score_name, dense = "segmentation", "miou", "mIoU", True
 
+    @property
+    def background(self) -> int | None:
+        """The background's class, if there are several others."""
+        label = str(self.settings.get("background_label"))
+        return self.labels.index(label) if label in self.labels and self.outputs > 2 else None
+
+    @property
+    def head_layout(self) -> object:
+        return self.outputs, self.background
+
     def settings_for(
         self, targets: Any, new_head: bool, grid: "Grid | None" = None
     ) -> dict[str, Any]:
@@ -57,9 +67,36 @@ class Segmentation(ClassTask, AveragedTask):
         return wanted if rotations is None else turned_to_nearest(wanted, self.grid, rotations, [])
 
     def head(self, features: int, grid: "Grid") -> "nn.Module":
-        from spherical.tasks.heads import LabelHead
+        from spherical.tasks.heads import ForegroundHead, LabelHead
 
-        return LabelHead(features, self.outputs)
+        if self.background is None:
+            return LabelHead(features, self.outputs)
+        return ForegroundHead(features, self.input_width, self.outputs, self.background)
+
+    def head_loss(
+        self, head: "nn.Module", features: "Tensor", targets: "Tensor", smoothing: float
+    ) -> "Tensor":
+        """With a background, the other classes' loss is a mean over their own area alone."""
+        from torch.nn import functional
+
+        from spherical.tasks.heads import ForegroundHead
+
+        if not isinstance(head, ForegroundHead):
+            return super().head_loss(head, features, targets, smoothing)
+        weights, is_background = areas(self.grid, targets != MISSING), targets == head.background
+        outline = functional.binary_cross_entropy_with_logits(
+            head.background_odds(features), is_background.to(features), reduction="none"
+        )
+        example, point = (~is_background & (targets != MISSING)).nonzero().T
+        chosen = features.flatten(0, 1).index_select(0, point * len(targets) + example)
+        classes = targets[example, point]
+        naming = functional.cross_entropy(
+            head.classes(chosen[:, None]).mT,
+            (classes - (classes > head.background).long())[None],
+            reduction="none",
+            label_smoothing=smoothing,
+        )
+        return _mean(outline, weights) + _mean(naming, weights[example, point])
 
     def loss(self, outputs: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
         from torch.nn import functional
@@ -68,8 +105,7 @@ class Segmentation(ClassTask, AveragedTask):
         losses = functional.cross_entropy(
             outputs.mT, targets, ignore_index=MISSING, reduction="none", label_smoothing=smoothing
         )
-        weights = areas(self.grid, targets != MISSING)
-        return (losses * weights).sum() / weights.sum().clamp(min=1e-30)
+        return _mean(losses, areas(self.grid, targets != MISSING))
 
     def as_maps(self, outputs: np.ndarray, grid: "Grid") -> tuple[np.ndarray, list[str]]:
         from spherical.geometry.resampling import resample
@@ -125,3 +161,7 @@ class Segmentation(ClassTask, AveragedTask):
             if (array != array.round()).any():
                 raise self.unsuited("amounts, and not whole numbers", "field")
         return np.ma.filled(array.astype(np.int32), MISSING).reshape(array.shape[:2])
+
+
+def _mean(losses: "Tensor", weights: "Tensor") -> "Tensor":
+    return (losses * weights).sum() / weights.sum().clamp(min=1e-30)

@@ -44,6 +44,16 @@ class Task(ABC):
     def outputs(self) -> int:
         return len(self.names)
 
+    @property
+    def head_layout(self) -> object:
+        """Where this differs, a model needs a new head."""
+        return self.outputs
+
+    @property
+    def input_width(self) -> int:
+        """The last of a dense head's features are the input's channels, and then its masks."""
+        return self.settings["channels"] * (2 if self.settings["masked"] else 1)
+
     @cached_property
     def grid(self) -> "Grid":
         from spherical.geometry.grids import grid_from_spec
@@ -77,6 +87,12 @@ class Task(ABC):
 
     @abstractmethod
     def loss(self, outputs: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor": ...
+
+    def head_loss(
+        self, head: "nn.Module", features: "Tensor", targets: "Tensor", smoothing: float
+    ) -> "Tensor":
+        """What training minimises."""
+        return self.loss(head(features), targets, smoothing)
 
     def predictions(self, outputs: "Tensor") -> np.ndarray:
         """What a model's outputs say: values, or the indices of classes."""

@@ -82,7 +82,7 @@ def fit(
 
     keep_freed_memory()
     with _prepared(model, chosen):
-        replace_head = new_head or task.outputs != model.task.outputs
+        replace_head = new_head or task.head_layout != model.task.head_layout
         model.configure(config)
         if replace_head:
             model.replace_head()

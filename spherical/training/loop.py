@@ -84,7 +84,9 @@ class Training:
         model.train().zero_grad()
         stream = batches(model, *self.examples, settings, self.generator)
         for step, (field, targets) in enumerate(stream, (epoch - 1) * self.steps_per_epoch):
-            loss = task.loss(self.head(model.features(field)), targets, settings.label_smoothing)
+            loss = task.head_loss(
+                self.head, model.features(field), targets, settings.label_smoothing
+            )
             loss.backward()
             total += loss.item()
             if not total < DIVERGED * task.guessing_loss * self.steps_per_epoch:

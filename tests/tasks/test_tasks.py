@@ -80,6 +80,25 @@ def test_segmentation_weighs_by_area_and_leaves_out_the_background_and_gaps():
     assert figures["baseline_miou"] < 0.25 and figures["rotated_miou"] > 0.7
 
 
+@pytest.mark.parametrize("background", [0, 5, 7])
+def test_the_foreground_heads_own_loss_is_the_cross_entropy_of_its_logits(background):
+    model = spherical.make_model(
+        "mlp", task="segmentation", grid=GRID, classes=3, background_label=background
+    )
+    spherical.fit(model, X, TARGETS["segmentation"], epochs=1, batch_size=8)
+    targets = model.task.batch(TARGETS["segmentation"], None)
+    targets[:, :20] = -1
+    features, at = model.features(model.standardiser(X)), [0, 5, 7].index(background)
+    chances = model.head(features).softmax(dim=-1).detach().numpy()
+    true = np.take_along_axis(chances, targets.numpy()[..., None], axis=-1)[..., 0]
+    present, named = AREAS * (targets >= 0).numpy(), (targets != at).numpy()
+    outline = -np.log(np.where(named, 1 - chances[..., at], true))
+    naming = -np.log(true / (1 - chances[..., at]))
+    expected = np.average(outline, weights=present) + np.average(naming, weights=present * named)
+    loss = model.task.head_loss(model.head, features, targets, 0)
+    assert loss.item() == pytest.approx(expected, rel=1e-4)
+
+
 def test_a_field_is_learned_under_rotation_and_keeps_its_precision():
     targets = TARGETS["field"].copy()
     model = trained("field", predicts_inputs=False)
