@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Stages call `python`, so the environment goes first on the path.
 RUN = PATH="$$PWD/.venv/bin:$$PATH"
 
-.PHONY: repro test bench lock
+.PHONY: repro test quick bench lock
 
 repro: .venv/installed
 	test -e .git || $(RUN) python -m dvc config --local core.no_scm true
@@ -13,6 +13,10 @@ test: .venv/installed
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup
+
+# The tests that start no process.
+quick: .venv/installed
+	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup -m "not process"
 
 bench: .venv-bench/installed repro
 	.venv-bench/bin/python -m benchmarks.run

@@ -1,72 +1,29 @@
-# DVC does not follow imports, so deps list source files. tests/test_dependencies.py checks them.
+# `plan` writes a stamp for each stage and model into data/plan/. A stamp holds the settings, the
+# code and the libraries' versions that its stage uses, so the stage reruns when one of them changes.
+params:
+  - params.yaml
+
 stages:
-  # Checks all params before any work, and gives each model a recipe of just what it uses:
-  # `dim` and `lmax` where they apply, and the checksums of the source files that it imports.
+  # Checks every setting before any work. It always runs, since DVC cannot see imports, versions,
+  # or data behind links and URLs. The data is no dependency, as experiments commit those to git.
   plan:
     cmd: python -m stages.plan
-    deps:
-      - spherical
-      - stages
-    params:
-      - params.yaml:
+    always_changed: true
     outs:
       - data/plan
 
   icosphere:
     cmd: python -m stages.icosphere
     deps:
-      - stages/icosphere.py
-      - data/plan/checked
-      - spherical/geometry/grid.py
-      - spherical/geometry/icosphere.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - rank
+      - data/plan/icosphere.json
     outs:
       - data/icosphere.npz
 
   project:
     cmd: python -m stages.project
     deps:
-      - stages/project.py
-      - ${data.path}
+      - data/plan/project.json
       - data/icosphere.npz
-      - spherical/data
-      - spherical/kernels
-      - spherical/geometry/folded.py
-      - spherical/geometry/folded_loop.py
-      - spherical/geometry/frames.py
-      - spherical/geometry/grid.py
-      - spherical/geometry/harmonics.py
-      - spherical/geometry/icosphere.py
-      - spherical/geometry/quadrature.py
-      - spherical/geometry/rotations.py
-      - spherical/geometry/sampling.py
-      - spherical/geometry/spin_harmonics.py
-      - spherical/geometry/symmetry.py
-      - spherical/geometry/tables.py
-      - spherical/geometry/transforms.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - rank
-      - data
-      - projection
     outs:
       - data/signals
 
@@ -75,315 +32,106 @@ stages:
     do:
       cmd: python -m stages.train ${key}
       deps:
-        - stages/train.py
         - data/plan/models/${key}.json
-        - data/signals
-        - spherical/training
-        - spherical/checkpoints.py
-        - spherical/analysis/predictions.py
-        - spherical/models/classifier.py
-        - spherical/models/domain.py
-        - spherical/models/factory.py
-        - spherical/data/distortion.py
-        - spherical/data/maps.py
-        - spherical/data/projection.py
-        - spherical/data/splits.py
-        - spherical/kernels
-        - spherical/geometry/folded.py
-        - spherical/geometry/folded_loop.py
-        - spherical/geometry/frames.py
-        - spherical/geometry/grid.py
-        - spherical/geometry/harmonics.py
-        - spherical/geometry/icosphere.py
-        - spherical/geometry/quadrature.py
-        - spherical/geometry/rotations.py
-        - spherical/geometry/sampling.py
-        - spherical/geometry/spin_harmonics.py
-        - spherical/geometry/symmetry.py
-        - spherical/geometry/tables.py
-        - spherical/geometry/transforms.py
-        - stages/params.py
-        - stages/paths.py
-        - spherical/config.py
-        - spherical/data/projection_settings.py
-        - spherical/data/settings.py
-        - spherical/training/settings.py
-        - spherical/errors.py
-        - spherical/files.py
-        - spherical/limits.py
-      params:
-        - models.${key}
+        - data/icosphere.npz
+        - data/signals/config.json
+        - data/signals/train
+        - data/signals/validation
       outs:
         - output/checkpoints/${key}.pt
         - output/checkpoints/${key}.json
       plots:
-        - output/curves/${key}.json:
-            cache: false
-            x: epoch
-            y: validation_acc
+        - output/curves/${key}.json: {cache: false, x: epoch, y: validation_score}
 
   evaluate:
     matrix:
       seed: ${evaluation.rotation_seeds}
     cmd: python -m stages.evaluate ${item.seed}
     deps:
-      - stages/evaluate.py
-      - data/signals
+      - data/plan/evaluate.json
+      - data/signals/test
       - output/checkpoints
-      - stages/models.py
-      - spherical/training/resources.py
-      - spherical/checkpoints.py
-      - spherical/kernels
-      - spherical/geometry
-      - spherical/layers
-      - spherical/models
-      - spherical/data/maps.py
-      - spherical/data/projection.py
-      - spherical/data/splits.py
-      - spherical/analysis/predictions.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - models
     outs:
       - data/predictions/${item.seed}.npz
 
   evaluate_canonical:
     cmd: python -m stages.evaluate canonical
     deps:
-      - stages/evaluate.py
-      - data/signals
+      - data/plan/evaluate.json
+      - data/signals/test
+      - data/signals/validation
       - output/checkpoints
-      - stages/models.py
-      - spherical/training/resources.py
-      - spherical/checkpoints.py
-      - spherical/kernels
-      - spherical/geometry
-      - spherical/layers
-      - spherical/models
-      - spherical/data/maps.py
-      - spherical/data/projection.py
-      - spherical/data/splits.py
-      - spherical/analysis/predictions.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - models
     outs:
       - data/predictions/canonical.npz
+      - output/predictions.npz
 
   metrics:
     cmd: python -m stages.metrics
     deps:
-      - stages/metrics.py
+      - data/plan/metrics.json
+      - data/signals/config.json
       - data/predictions
-      - data/signals/dataset.json
-      - spherical/analysis/accuracy.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - evaluation
-      - models
+      - output/curves
     outs:
-      - output/confusions.json:
-          cache: false
+      - output/confusions.json: {cache: false}
     metrics:
-      - output/metrics.json:
-          cache: false
+      - output/metrics.json: {cache: false}
+    plots: # The template is .dvc/plots/models.json.
+      - output/curves.json: {cache: false, x: epoch, y: validation_score, template: models}
 
-  # The raw timings are in neither git nor the cache, so that each machine takes its own.
+  # Timings differ from run to run, so they are no metrics. The raw ones are in neither git nor
+  # the cache, so that each machine takes its own.
   latency:
     cmd: python -m stages.latency
     deps:
-      - stages/latency.py
-      - data/signals
+      - data/plan/latency.json
+      - data/signals/validation
       - output/checkpoints
-      - stages/models.py
-      - spherical/training/resources.py
-      - spherical/checkpoints.py
-      - spherical/kernels
-      - spherical/geometry
-      - spherical/layers
-      - spherical/models
-      - spherical/data/maps.py
-      - spherical/data/projection.py
-      - spherical/data/splits.py
-      - spherical/analysis/latency.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - latency
-      - models
     outs:
-      - data/timings.npz:
-          cache: false
-    metrics:
-      - output/latency.json:
-          cache: false
+      - data/timings.npz: {cache: false}
+      - output/latency.json: {cache: false}
 
   audit:
     cmd: python -m stages.audit
     deps:
-      - stages/audit.py
-      - data/signals
+      - data/plan/audit.json
+      - data/signals/validation
       - output/checkpoints
-      - stages/models.py
-      - spherical/training/resources.py
-      - spherical/checkpoints.py
-      - spherical/kernels
-      - spherical/geometry
-      - spherical/layers
-      - spherical/models
-      - spherical/data/maps.py
-      - spherical/data/projection.py
-      - spherical/data/splits.py
-      - spherical/analysis/aliasing.py
-      - spherical/analysis/audit.py
-      - spherical/analysis/equivariance.py
-      - spherical/analysis/probing.py
-      - spherical/analysis/tracing.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - analysis.audit_images
-      - models
     outs:
-      - output/audit.json:
-          cache: false
+      - output/audit.json: {cache: false}
 
   lens:
     cmd: python -m stages.lens
     deps:
-      - stages/lens.py
-      - data/signals
+      - data/plan/lens.json
+      - data/signals/validation
       - output/checkpoints
-      - stages/models.py
-      - spherical/training/resources.py
-      - spherical/checkpoints.py
-      - spherical/kernels
-      - spherical/geometry
-      - spherical/layers
-      - spherical/models
-      - spherical/data/maps.py
-      - spherical/data/projection.py
-      - spherical/data/splits.py
-      - spherical/analysis/fourier.py
-      - spherical/analysis/lens.py
-      - spherical/analysis/predictions.py
-      - spherical/analysis/probing.py
-      - spherical/analysis/tracing.py
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - analysis.lens_images
-      - models
     outs:
-      - output/lens.json:
-          cache: false
+      - output/lens.json: {cache: false}
 
   report:
     cmd: python -m stages.report
     deps:
-      - stages/report.py
-      - data/plan/models
+      - data/plan/report.json
       - data/signals
-      - output/audit.json
+      - output/checkpoints
+      - output/curves
+      - output/predictions.npz
+      - output/metrics.json
       - output/confusions.json
       - output/latency.json
+      - output/audit.json
       - output/lens.json
-      - output/metrics.json
-      - output/curves
-      - spherical/report
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - rank
-      - dim
-      - lmax
-      - data
-      - projection
-      - models
-      - evaluation
     outs:
-      - output/report.md:
-          cache: false
-      - output/details.md:
-          cache: false
-      - output/model_card.md:
-          cache: false
-      - output/figures:
-          cache: false
+      - output/report.md: {cache: false}
+      - output/details.md: {cache: false}
+      - output/model_card.md: {cache: false}
+      - output/data.json: {cache: false}
+      - output/figures: {cache: false, persist: true} # Or DVC would delete your own files there.
 
   publish:
     cmd: python -m stages.publish
     always_changed: true
     deps:
-      - stages/publish.py
-      - output/checkpoints
+      - data/plan/publish.json
       - output/report.md
-      - output/details.md
-      - output/model_card.md
-      - output/figures
-      - output/metrics.json
-      - output/latency.json
-      - spherical/hub
-      - stages/params.py
-      - stages/paths.py
-      - spherical/config.py
-      - spherical/data/projection_settings.py
-      - spherical/data/settings.py
-      - spherical/training/settings.py
-      - spherical/errors.py
-      - spherical/files.py
-      - spherical/limits.py
-    params:
-      - publish

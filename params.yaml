@@ -1,32 +1,46 @@
 # Every setting of the pipeline. docs/parameters.md has the limits and each model's options.
 
+task: classification # Or regression, segmentation or field; see docs/tasks.md.
 rank: 2 # Subdivisions of the icosahedron: 2 gives 162 vertices, and each step about 4 times more.
 dim: 16 # Channels of spectral, sola and the MLPs.
 lmax: 6 # Highest harmonic degree in spectral's filters, inclusive.
 
 data:
-  path: data/mnist # A folder of IDX files, an .npz file, or a folder of images for each class.
+  path: data/mnist # A file or a folder. docs/your-own-data.md lists what it may hold.
   url: null # If set, IDX files are read from under this URL instead.
   idx_prefix: "" # Picks one of several IDX sets, such as "emnist-letters-".
+  variables: null # The variables, columns or arrays to read as channels. null reads every field.
+  vectors: null # Pairs of channels that are a vector's east and north parts, such as [[u, v]].
+  grid: null # Where bare arrays lie, such as {kind: healpix, nside: 32, order: ring}.
+  sphere: null # The GIFTI file that holds the sphere of a brain surface.
+  channel_axis: null # first or last, for arrays whose shape leaves it in doubt.
+  labels: null # A variable, or a .csv table. null uses the class folders or the array of labels.
+  label_column: null # The table's column of labels, if it is not called "label".
   drop_labels: null # Labels to leave out. null drops MNIST's 9, a turned 6, and nothing else.
-  class_names: null # A name for each kept label, in sorted order. null uses the labels.
-  mnist_style: null # Whether `predict` centres and inverts images. null: for MNIST only.
-  validation_fraction: 0.1 # Of each class's training examples.
+  class_names: null # A mapping from labels to names, or a list in the labels' sorted order.
+  mnist_style: null # Whether image files are centred and inverted as digits. null: for MNIST only.
+  rotations: all # Or polar, for data that has an up: only turns about the pole.
+  split: null # random or time. null splits by time if the data has a time axis and no group.
+  group: null # A variable or column, such as a subject, whose examples stay in one split.
+  validation_fraction: 0.1 # Used only when the data has no validation set of its own.
   test_fraction: 0.15 # Used only when the data has no test set of its own.
-  limit: null # At most this many training and test examples each, for quick trials.
+  limit: null # At most this many examples from each of the data's own sets, for quick trials.
   seed: 0 # Of the split.
 
 projection: # One projection serves every model.
-  grid: icosphere # Or driscoll_healy, with 2·(band_limit + 1) rows and columns.
-  # Or stereographic; s2cnn or s2cnn_2018, as in docs/record.md; equirectangular for panoramas;
-  # grid for arrays on the mesh.
-  map: equidistant
+  # Where the models run. null is the data's own grid if it has one, and else the icosphere. Or
+  # icosphere; data; driscoll_healy; or a mapping such as {kind: healpix, nside: 16, order: ring}.
+  grid: null
+  # How an input is laid on the sphere. null is equidistant for images, and grid for data on a grid.
+  # Or stereographic; equirectangular for panoramas; s2cnn or s2cnn_2018, as in docs/record.md.
+  map: null
   edge_degrees: 130 # Angle from the image's centre to its edge.
   sampling: band_limited # Or point, which reads the image at each vertex.
   quantise: false # Stretch each point-sampled signal to 0 … 255, and truncate it.
   band_limit: 10 # Highest degree in the data, whatever lmax is. Rank 2 resolves up to 11.
 
 training: # Each model may override any of these.
+  optimiser: soap # Or adamw, which usually needs a lower learning_rate.
   epochs: 7
   batch_size: 128
   learning_rate: 0.05 # The peak, after a 5% warm-up; it then falls linearly to zero.
@@ -38,7 +52,7 @@ training: # Each model may override any of these.
   threads: 2 # Results repeat bit for bit only with the same count.
   device: cpu # Or cuda, cuda:N, mps.
 
-# An entry trains spherical/models/NAME.py, or the file that `architecture` names.
+# An entry trains models/NAME.py, or else the library's NAME. `architecture` names another.
 models:
   spectral:
     options:
@@ -85,5 +99,6 @@ analysis: # Both use the validation set.
 
 publish:
   bucket: null # hf://buckets/NAMESPACE/NAME/PREFIX. Nothing is published until this is set.
-  private: true # For a bucket that the stage creates; an existing one keeps its visibility.
+  private: true # Creates a private bucket, and refuses a public one.
+  pictures: null # Whether a picture of your inputs may leave the machine. null: for MNIST only.
   timeout_seconds: 300

@@ -1,4 +1,4 @@
-"""One module for each stage of dvc.yaml: read params, call the library, write outputs."""
+"""One module for each stage of dvc.yaml: take its settings, call the library, write files."""
 
 import atexit
 import gc

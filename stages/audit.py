@@ -1,24 +1,19 @@
-"""Measure equivariance and aliasing, layer by layer, on validation images."""
+"""Measure equivariance and aliasing, layer by layer, on validation inputs."""
 
-import torch
+from spherical.data.store import open_split
 
 from spherical.analysis.audit import audit
-from spherical.data.splits import Split
-from spherical.errors import exit_on_error
 from spherical.files import rounded, write_json
-from stages import paths
-from stages.models import trained_models
-from stages.params import read_params
+from spherical.workflows import paths
+from spherical.workflows.stamps import run_stage
+from spherical.workflows.trained import trained_models
 
 
-def main() -> None:
-    params = read_params()
-    sources = Split.load(paths.SIGNALS / "validation.npz").sources[: params.analysis.audit_images]
-    models = trained_models(params)
-    results = {name: audit(model, torch.from_numpy(sources)) for name, model in models.items()}
+def main(models: list[str], threads: int, images: int) -> None:
+    inputs = open_split(paths.SIGNALS, "validation").inputs.first(images)
+    results = {name: audit(model, inputs) for name, model in trained_models(models, threads)}
     write_json(paths.OUTPUT / "audit.json", rounded(results, 3))
 
 
 if __name__ == "__main__":
-    with exit_on_error():
-        main()
+    run_stage("audit", main)

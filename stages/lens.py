@@ -1,22 +1,20 @@
-"""Spectra, filters, turns and tilts, on validation images."""
+"""Spectra, filters, turns and tilts, on validation inputs."""
+
+from spherical.data.store import open_split
 
 from spherical.analysis.lens import lens
-from spherical.data.splits import Split
-from spherical.errors import exit_on_error
 from spherical.files import rounded, write_json
-from stages import paths
-from stages.models import trained_models
-from stages.params import read_params
+from spherical.workflows import paths
+from spherical.workflows.stamps import run_stage
+from spherical.workflows.trained import trained_models
 
 
-def main() -> None:
-    params = read_params()
-    validation = Split.load(paths.SIGNALS / "validation.npz")
-    data = Split(*(part[: params.analysis.lens_images] for part in validation))
-    results = {name: lens(model, data) for name, model in trained_models(params).items()}
-    write_json(paths.OUTPUT / "lens.json", rounded({"images": len(data.labels), "models": results}))
+def main(models: list[str], threads: int, images: int) -> None:
+    validation = open_split(paths.SIGNALS, "validation")
+    data = validation.inputs.first(images), validation.targets[:images]
+    results = {name: lens(model, *data) for name, model in trained_models(models, threads)}
+    write_json(paths.OUTPUT / "lens.json", rounded({"images": len(data[0]), "models": results}))
 
 
 if __name__ == "__main__":
-    with exit_on_error():
-        main()
+    run_stage("lens", main)

@@ -1,40 +1,15 @@
-"""Turn the recorded answers into accuracies, intervals and confusion matrices."""
+"""Turn the recorded answers into scores, intervals and confusion matrices."""
 
-import numpy as np
-from spherical.analysis.accuracy import accuracy_summary, confusion_matrix
-
-from spherical.errors import exit_on_error
-from spherical.files import read_json, write_json
-from stages import paths
-from stages.params import read_params
+from spherical.files import write_json
+from spherical.workflows import paths
+from spherical.workflows.scores import scores
+from spherical.workflows.stamps import run_stage
 
 
-def main() -> None:
-    params = read_params()
-    classes = read_json(paths.SIGNALS / "dataset.json")["config"]["classes"]
-    canonical, *rotated = (
-        dict(np.load(paths.PREDICTIONS / f"{seed}.npz"))
-        for seed in ["canonical", *params.evaluation.rotation_seeds]
-    )
-    labels = canonical["labels/test"]
-    metrics, confusions = {}, {}
-    for name in params.models:
-        upright = canonical[f"test/{name}"]
-        turned = np.stack([answers[f"test/{name}"] for answers in rotated])
-        validated = canonical[f"validation/{name}"] == canonical["labels/validation"]
-        metrics[name] = {
-            "params": int(canonical[f"params/{name}"]),
-            **accuracy_summary(labels, upright, turned),
-            "validation_rotated_acc": round(float(validated.mean()), 6),
-        }
-        confusions[name] = {
-            "canonical": confusion_matrix(labels, upright, classes),
-            "rotated": confusion_matrix(labels, turned, classes),
-        }
-    write_json(paths.OUTPUT / "metrics.json", metrics)
-    write_json(paths.OUTPUT / "confusions.json", confusions)
+def main(models: list[str], seeds: list[int]) -> None:
+    for name, results in scores(models, seeds).items():
+        write_json(paths.OUTPUT / f"{name}.json", results)
 
 
 if __name__ == "__main__":
-    with exit_on_error():
-        main()
+    run_stage("metrics", main)

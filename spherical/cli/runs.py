@@ -12,7 +12,7 @@ Jobs = Annotated[int | None, Option(min=1, help="Runs at a time. Default: one fo
 
 
 def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
-    """Make a self-contained copy of the pipeline, with git and DVC set up."""
+    """Make a project that uses the installed library, with git and DVC set up."""
     from spherical.workflows.scaffold import create_project
 
     create_project(folder)
@@ -51,7 +51,7 @@ def compare(
 
 
 def study(
-    name: Annotated[str, Argument(help="The name of a file in studies/.")], jobs: Jobs = None
+    name: Annotated[str, Argument(help="A file in studies/, or controls or record.")], jobs: Jobs = None
 ) -> None:
     """Run a study through the pipeline's stages, into output/studies/NAME."""
     from spherical.workflows.study import run_study

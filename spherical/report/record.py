@@ -13,7 +13,9 @@ from spherical.report.plotting import log_scale, picture
 Row = dict[str, Any]
 
 
-def write_record(study: dict[str, Any], results: dict[str, dict[int, Any]], folder: Path) -> None:
+def write_record(
+    study: dict[str, Any], results: dict[str, dict[int, Any]], findings: list[Row], folder: Path
+) -> None:
     """``results`` maps each ``RUN/MODEL`` to its figures for each seed."""
     write_json(folder / "metrics.json", results)
     record = study["record"]
@@ -26,7 +28,7 @@ def write_record(study: dict[str, Any], results: dict[str, dict[int, Any]], fold
             verdict = "beats" if low > best else "matches" if high >= best else "below"
             found = {"seed": seed, "r": figures, "nr": upright.get(seed), "verdict": verdict}
             rows.append(row | found)
-    write_page("record", folder / "report.md", study=study, rows=rows, best=best)
+    write_page("record", folder / "report.md", study=study, rows=rows, best=best, findings=findings)
     _plot(rows, record["published"], best, folder / "record.png")
 
 

@@ -3,64 +3,54 @@
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from spherical.files import rounded, write_json
+from spherical.report.comparison import score_axis
 from spherical.report.pages import write_page
 from spherical.report.plotting import log_scale, picture
+from spherical.tasks import Task
 
-KEPT = [
-    "canonical_acc",
-    "rotated_acc",
-    "validation_rotated_acc",
-    "gap",
-    "logit_error",
-    "network_aliasing",
-    "activation_aliasing",
-    "other_aliasing",
-]
+Row = dict[str, Any]
 
 
-def write_study(study: dict[str, Any], results: dict[str, dict[int, Any]], folder: Path) -> None:
-    """``results`` maps each ``RUN/MODEL`` to its figures for each seed."""
-    tables = {key: pd.DataFrame(seeds).T for key, seeds in results.items()}
-    order = [*study["labels"], *(key for key in tables if key not in study["labels"])]
-    rows = {
-        key: {"params": int(tables[key]["params"].iloc[0]), **_summary(tables[key][KEPT])}
-        for key in order
-    }
-    by_seed = {key: tables[key][KEPT].to_dict("index") for key in order}
-    write_json(
-        folder / "metrics.json", rounded({k: rows[k] | {"seeds": by_seed[k]} for k in order})
-    )
-    contrasts = [
-        contrast | _summary(tables[contrast["present"]][KEPT] - tables[contrast["removed"]][KEPT])
-        for contrast in study["contrasts"]
-    ]
-    labels = {key: study["labels"].get(key, key) for key in order}
-    write_page(
-        "study", folder / "report.md", study=study, rows=rows, labels=labels, contrasts=contrasts
-    )
+def write_study(
+    study: Row,
+    task: Task,
+    rows: dict[str, Row],
+    contrasts: list[Row],
+    findings: list[Row],
+    folder: Path,
+) -> None:
+    """``rows`` has each ``RUN/MODEL``'s means, and deviations that are None for one seed."""
+    write_json(folder / "metrics.json", rounded(rows))
+    labels = {key: study["labels"].get(key, key) for key in rows}
+    context = {"rows": rows, "labels": labels, "contrasts": contrasts, "findings": findings}
+    write_page("study", folder / "report.md", study=study, task=task, **context)
 
-    with picture(folder / "study.png", 1, 2, (5.2, 0.9 + 0.26 * len(rows)), sharey=True) as [
-        panels
-    ]:
-        for panel, names in zip(panels, [KEPT[:2], ["logit_error"]], strict=True):
-            for name in names:
-                scale = 1 if name == "logit_error" else 100
-                mean, spread = (
-                    [scale * row[k] for row in rows.values()] for k in (name, f"{name}_std")
-                )
-                panel.errorbar(
-                    mean, range(len(rows)), xerr=spread, fmt="o", markersize=4, label=name[:-4]
-                )
-            panel.grid(alpha=0.3)
-        panels[0].set_yticks(range(len(rows)), labels.values())
-        panels[0].set(xlabel="test accuracy (%)", ylim=(len(rows) - 0.5, -0.5))
-        panels[0].legend()
-        panels[1].set(xlabel="relative change of the logits under rotation")
-        log_scale(panels[1], "x")
+    def column(name: str) -> np.ndarray:
+        return np.array([row[name] for row in rows.values()], float)
 
+    def draw(panel: Any, name: str, scale: float, label: str) -> None:
+        mean, spread = scale * column(name), scale * column(f"{name}_std")
+        panel.errorbar(mean, places, xerr=spread, fmt="o", markersize=4, label=label)
+        panel.grid(alpha=0.3)
 
-def _summary(table: pd.DataFrame) -> dict[str, float]:
-    return table.mean().to_dict() | table.std().fillna(0).add_suffix("_std").to_dict()
+    scale, label = score_axis(task)
+    size, places = (5.2, 1.2 + 0.26 * len(rows)), range(len(rows))
+    with picture(folder / "study.png", 1, 1 + study["audit"], size, sharey=True) as [panels]:
+        for kind in "canonical", "rotated":
+            draw(panels[0], f"{kind}_{task.score}", scale, kind)
+        panels[0].plot(
+            scale * column(f"baseline_{task.score}"), places, "|", color="grey", label="baseline"
+        )
+        panels[0].set_yticks(places, labels.values())
+        panels[0].set(xlabel=f"test {label}", ylim=(len(rows) - 0.5, -0.5))
+        panels[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+        if not task.is_share:
+            log_scale(panels[0], "x")
+        if study["audit"]:
+            draw(panels[1], "logit_error", 1, "")
+            panels[1].set(xlabel="relative change of the outputs under rotation")
+            if (column("logit_error") > 0).any():
+                log_scale(panels[1], "x")

@@ -1,1 +1,1 @@
-"""Commands that drive the pipeline through git and DVC."""
+"""The pipeline: its params, its stamps, the work of its stages, and the commands that drive it."""

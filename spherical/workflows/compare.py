@@ -1,8 +1,7 @@
 """Gather the models of DVC experiments into one ranked table."""
 
-import json
+import math
 import tempfile
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,65 +10,87 @@ import torch
 from dvc.api import DVCFileSystem
 from tqdm import tqdm
 
-from spherical.analysis.latency import describe_machine, summarise, time_interleaved
+from spherical.analysis.latency import describe_machine, summarise
 from spherical.checkpoints import load_file
+from spherical.config import SHARED_OPTIONS
 from spherical.errors import SphericalError
-from spherical.files import read_json, read_yaml
-from spherical.models.classifier import Classifier
+from spherical.files import read_json, read_yaml, rounded, write_file
+from spherical.models.network import Network
 from spherical.report.comparison import write_comparison
+from spherical.tasks import Task
+from spherical.workflows import paths
 from spherical.workflows.experiments import Experiment, finished_experiments
+from spherical.workflows.imports import Imports
+from spherical.workflows.memo import digest, open_memo
+from spherical.workflows.overrides import leaves
+from spherical.workflows.params import Params, read_params
+from spherical.workflows.results import as_records, model_figures, over_seeds, score_keys, task_of
+from spherical.workflows.stamps import project_imports
+from spherical.workflows.timing import time_models
 from spherical.workflows.tools import require_project
 
-ACCURACIES = ["validation_rotated_acc", "canonical_acc", "rotated_acc"]
-# Settings that change no model, or whose effect is the spread.
-NOT_AXES = ("training.seed", "training.threads", "data.path", "latency.", "analysis.", "publish.")
 REPEATS = 300
+Row = dict[str, Any]
 
 
-def compare_experiments(names: list[str], folder: Path) -> list[dict[str, Any]]:
+def compare_experiments(names: list[str], folder: Path) -> list[Row]:
     require_project()
-    rows, models = [], []
-    for experiment in tqdm(_chosen(names), desc="reading", disable=None):
-        for row, model in _read(experiment):
-            rows.append(row)
-            models.append(model)
-
-    torch.set_num_threads(1)
-    calls = {
-        str(index): partial(model, torch.rand(1, len(model.vertices), model.config.channels))
-        for index, model in enumerate(models)
+    with open_memo() as memo:
+        imports, chosen = project_imports(memo), tqdm(_chosen(names), "reading", disable=None)
+        rows = [row for experiment in chosen for row in _read(experiment, imports)]
+    task = rows[0]["task"]
+    if len(tasks := sorted({row["task"].name for row in rows})) > 1:
+        raise SphericalError(
+            f"{' and '.join(tasks)} cannot be ranked together; name the experiments of one task"
+        )
+    # Where runs differ in their code, today's code can stand in only for those that share it.
+    versions = pd.DataFrame(rows).groupby("model")["code"].nunique()
+    timed = {
+        str(index): row["network"]
+        for index, row in enumerate(rows)
+        if row["network"] and (row["current"] or versions[row["model"]] == 1)
     }
-    with torch.inference_mode():
-        for row, times in zip(rows, time_interleaved(calls, REPEATS).values(), strict=True):
-            row["latency_ms"] = summarise(times)["median_ms"]
+    torch.set_num_threads(1)
+    for index, times in time_models(timed, REPEATS).items():
+        rows[int(index)]["latency_ms"] = summarise(times)["median_ms"]
+    table, axes = rank(rows, task)
+    write_comparison(
+        ranked := rounded(as_records(table), 6), task, axes, describe_machine(), folder
+    )
+    return ranked
 
-    table, axes = rank(rows)
-    write_comparison(table, axes, describe_machine(), folder)
-    return json.loads(table.to_json(orient="records"))
 
+def rank(rows: list[Row], task: Task) -> tuple[pd.DataFrame, list[str]]:
+    """Means and spreads over seeds, the best on validation first; and what tells rows apart."""
+    runs = pd.DataFrame([row["settings"] for row in rows], dtype=object).fillna("")
+    settings = [key for key in runs if key not in SHARED_OPTIONS]
+    runs = pd.DataFrame(rows).drop(columns="settings").join(runs)
+    keys = ["model", *SHARED_OPTIONS]
 
-def rank(rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, list[str]]:
-    """Means and spreads over seeds, the best on validation first; and the settings that vary."""
-    settings = pd.DataFrame([row["settings"] for row in rows], dtype=object)
-    runs = pd.DataFrame(rows).drop(columns="settings")
-    axes = [
+    def varies(column: str, among: list[str]) -> bool:
+        return bool(runs.groupby(among)[column].nunique().max() > 1)
+
+    # A shared setting matters between models too, as when one was trained on other data.
+    shared = ("rank", "data.", "projection.", "evaluation.")
+    keys += [
         key
         for key in settings
-        if key in ("lmax", "dim")
-        or (
-            settings[key].groupby(runs["model"]).nunique(dropna=False).max() > 1
-            and not key.startswith(NOT_AXES)
-        )
+        if (runs[key].nunique() > 1 if key.startswith(shared) else varies(key, ["model"]))
     ]
-    keys = ["model", *axes]
+    # The data's digest changes with its settings too, and then says nothing new.
+    runs["all"] = True
+    explained = ["all", *(key for key in keys if key.startswith(shared))]
+    keys += ["data"] if varies("data", explained) else []
+    keys += ["code"] if varies("code", ["model"]) else []
     # The newest of any repeats: they are no further seeds.
-    runs = runs.join(settings[axes].fillna("")).drop_duplicates([*keys, "seed"])
-    columns: dict[str, Any] = {"seeds": ("seed", "count"), "params": ("params", "first")}
-    for name in ACCURACIES:
-        columns |= {name: (name, "mean"), name.replace("_acc", "_std"): (name, "std")}
-    table = runs.groupby(keys, sort=False).agg(**columns, latency_ms=("latency_ms", "median"))
-    ranked = table.round(6).sort_values([ACCURACIES[0], "params"], ascending=[False, True])
-    return ranked.reset_index(), axes
+    runs = runs.drop_duplicates([*keys, "seed"])
+    table = over_seeds(runs, task, keys, score_keys(task))
+    table = table.rename(columns=lambda key: key.replace(f"_{task.score}_std", "_std"))
+    table["latency_ms"] = runs.groupby(keys, sort=False)["latency_ms"].median().to_numpy()
+    ranked = table.sort_values(
+        [score_keys(task)[0], "params"], ascending=[not task.higher_is_better, True]
+    )
+    return ranked.reset_index(), keys[1:]
 
 
 def _chosen(names: list[str]) -> list[Experiment]:
@@ -81,32 +102,81 @@ def _chosen(names: list[str]) -> list[Experiment]:
     return [e for e in found if (e.name in names if names else e.baseline == found[0].baseline)]
 
 
-def _read(experiment: Experiment) -> list[tuple[dict[str, Any], Classifier]]:
+def _read(experiment: Experiment, imports: Imports) -> list[Row]:
     files = DVCFileSystem(".", rev=experiment.commit)
     with tempfile.TemporaryDirectory() as scratch:
 
-        def local(path: str) -> Path:
-            target = Path(scratch, Path(path).name)
+        def local(path: Path) -> Path:
             try:
-                target.write_bytes(files.read_bytes(path))
+                write_file(scratch / path, files.read_bytes(path.as_posix()))
             except FileNotFoundError:
                 raise SphericalError(
                     f"experiment {experiment.name} lacks {path}; `dvc exp pull` fetches its files"
                 ) from None
-            return target
+            return scratch / path
 
-        params = read_yaml(local("params.yaml"))
-        entries, results = params.pop("models"), []
-        for name, metrics in read_json(local("output/metrics.json")).items():
-            local(f"output/checkpoints/{name}.json")
-            model = load_file(local(f"output/checkpoints/{name}.pt"))
-            entry = entries[name] or {}
-            training = params["training"] | entry.get("training", {})
-            own = params | {"training": training, "options": entry.get("options", {})}
-            # What the model was built with: None where it has no such option.
-            own |= {key: (model.config.model_extra or {}).get(key) for key in ("lmax", "dim")}
-            flat = pd.json_normalize(own).iloc[0].to_dict()
-            settings = {k: str(v) if isinstance(v, list) else v for k, v in flat.items()}
-            row = {"model": name, "seed": training["seed"], "settings": settings}
-            results.append((row | {key: metrics[key] for key in ["params", *ACCURACIES]}, model))
-    return results
+        params = read_params(local(paths.PARAMS))
+        wanted = [paths.OUTPUT / "metrics.json", paths.OUTPUT / "confusions.json"]
+        wanted += [path for name in params.models for path in paths.trained_files(name)[:2]]
+        results = {path.as_posix(): local(path).read_bytes() for path in wanted}
+        figures, task = model_figures(results), task_of(results)
+        stamps = {name: read_json(local(paths.stamp(f"train@{name}"))) for name in params.models}
+        if all("settings" in stamp for stamp in stamps.values()):
+            later = [read_json(local(paths.stamp(s))) for s in ("project", "evaluate", "metrics")]
+            data = later[0]["data"], later[0]["downloads"]
+        else:
+            stamps, later, data = _before_stamps(stamps, read_yaml(local(paths.LOCK))["stages"])
+        rows = []
+        for name, stamp in stamps.items():
+            weights = scratch / paths.checkpoint(name)
+            code = [(each["code"], each["libraries"]) for each in [stamp, *later]]
+            rows.append(
+                figures[name]
+                | {"task": task}
+                | {"model": name, "seed": params.training_of(name).seed, "latency_ms": math.nan}
+                | {"settings": _settings(params, name, stamp["settings"]["model"]["options"])}
+                | {"data": digest(data)[:7], "code": digest(code)[:7]}
+                | {"current": not imports.changed(stamp["code"]), "network": _loaded(weights)}
+            )
+    return rows
+
+
+def _before_stamps(recipes: Row, lock: Row) -> tuple[Row, list[Row], Any]:
+    """The same facts for an experiment of release 0.1, whose lock listed the source files."""
+    stamps = {}
+    for name, recipe in recipes.items():
+        options = {k: v for k, v in recipe["model"].items() if k not in ("name", "rank")}
+        stages = "project", f"train@{name}", "evaluate_canonical", "metrics"
+        deps = {dep["path"]: dep["md5"] for stage in stages for dep in lock[stage]["deps"]}
+        code = {path: md5 for path, md5 in deps.items() if path.endswith(".py")} | recipe["sources"]
+        stamps[name] = {"settings": {"model": {"options": options}}, "code": code, "libraries": {}}
+    return stamps, [], lock["project"]["outs"][0]["md5"]
+
+
+def _settings(params: Params, name: str, options: Row) -> Row:
+    """All that could tell this model from another run's, but its seed, by dotted keys."""
+    # A URL may hold a token, and an absolute path names this machine. The data's digest has both.
+    tree = params.model_dump(
+        include={"rank", "data", "projection", "evaluation"}, exclude={"data": {"url"}}
+    )
+    tree |= {key: options.get(key) for key in SHARED_OPTIONS}
+    tree |= {
+        "architecture": params.architecture(name),
+        "options": {key: value for key, value in options.items() if key not in SHARED_OPTIONS},
+        "training": params.training_of(name).model_dump(exclude={"seed"}),
+    }
+    return {key: _cell(value) for key, value in leaves(tree)}
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and Path(value).is_absolute():
+        return Path(value).name
+    return str(value) if isinstance(value, list | tuple) else value
+
+
+def _loaded(weights: Path) -> Network | None:
+    """None for an own model whose file has gone, or no longer fits its weights."""
+    try:
+        return load_file(weights)
+    except SphericalError:
+        return None

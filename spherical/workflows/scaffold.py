@@ -1,38 +1,35 @@
-"""A fresh copy of the pipeline."""
+"""A new project, which uses the installed library."""
 
 import shutil
 import tempfile
-import tomllib
 from pathlib import Path
 
 from spherical.errors import SphericalError
 from spherical.workflows.tools import run
 
-PACKAGE = Path(__file__).parents[1]
-
-
-def copy_project(source: Path, target: Path, package: Path, skip: tuple[str, ...] = ()) -> None:
-    """Copy the package, and the files that pyproject.toml packs into a wheel beside it."""
-    project = tomllib.loads((source / "pyproject.toml").read_text("utf-8"))
-    names = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
-    ignore = shutil.ignore_patterns("__pycache__", "_project")
-    shutil.copytree(package, target / "spherical", ignore=ignore)
-    for name in set(names) - set(skip):
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if (source / name).is_dir():
-            shutil.copytree(source / name, target / name, ignore=ignore)
-        else:
-            shutil.copyfile(source / name, target / name)
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries these files inside the package; in a checkout they lie around it.
+TEMPLATE = _PACKAGE / "_project" if (_PACKAGE / "_project").is_dir() else _PACKAGE.parent
+PROJECT_FILES = [
+    *("params.yaml", "dvc.yaml", "stages", "data/mnist"),
+    *(".dvc/.gitignore", ".dvc/config", ".dvc/plots", ".dvcignore", ".gitattributes", ".gitignore"),
+]
 
 
 def create_project(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SphericalError(f"{folder} is not an empty folder; nothing was written")
-    # A wheel carries the project inside the package; in a checkout it lies around the package.
-    source = PACKAGE / "_project" if (PACKAGE / "_project").is_dir() else PACKAGE.parent
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        copy_project(source, scratch, PACKAGE)
+        for path in PROJECT_FILES:
+            (scratch / path).parent.mkdir(exist_ok=True)
+            if (TEMPLATE / path).is_dir():
+                ignore = shutil.ignore_patterns("__pycache__")
+                shutil.copytree(TEMPLATE / path, scratch / path, ignore=ignore)
+            else:
+                shutil.copyfile(TEMPLATE / path, scratch / path)
+        shutil.copyfile(Path(__file__).with_name("project_readme.md"), scratch / "README.md")
+        (scratch / "models").mkdir()
         run("git", "init", cwd=scratch)
         run("git", "add", "--all", cwd=scratch)
         # DVC's experiments need an author too, so a missing one is set for this repository.

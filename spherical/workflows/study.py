@@ -1,122 +1,152 @@
-"""Studies: overrides of params.yaml, run through the same stages in scratch copies."""
+"""Studies: named overrides of params.yaml, each run with several seeds, and one report."""
 
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from tqdm import tqdm
+import pandas as pd
 
 from spherical.config import explained
 from spherical.errors import SphericalError
-from spherical.files import read_json, read_yaml, write_file, write_json
+from spherical.files import read_yaml, rounded, write_file, write_json
 from spherical.report.record import write_record
 from spherical.report.study import write_study
-from spherical.workflows.scaffold import copy_project
+from spherical.tasks import Task
+from spherical.workflows import paths
+from spherical.workflows.overrides import leaves, overridden
+from spherical.workflows.results import as_records, model_figures, over_seeds, score_keys, task_of
+from spherical.workflows.runner import execute_all
+from spherical.workflows.scaffold import TEMPLATE
 from spherical.workflows.study_file import Study
-from spherical.workflows.tools import DVC, environment, require_project, run, share_cores
+from spherical.workflows.study_script import Script
+from spherical.workflows.tools import share_cores
+from spherical.workflows.variants import checked_variants, project_params
 
-
-class Outcome(NamedTuple):
-    figures: dict[str, dict[str, Any]]
-    """For each model."""
-    checkpoints: dict[str, bytes]
-    """By file name."""
+AUDITED = ["logit_error", "network_aliasing", "activation_aliasing", "other_aliasing"]
+# For each ``RUN/MODEL``, its figures for each seed.
+Results = dict[str, dict[int, dict[str, Any]]]
 
 
 def run_study(name: str, jobs: int | None) -> Path:
-    """Runs share the project's DVC cache, so a repeat trains only what has not been trained."""
-    require_project()
-    available = {path.stem: path for path in sorted(Path("studies").glob("*.yaml"))}
-    if (path := available.get(Path(name).stem)) is None:
-        raise SphericalError(f"there is no study {name}; studies/ has {[*available]}")
+    """Check every run, train what DVC's cache lacks, and return the report's path."""
+    params = project_params()
+    path = _study_file(name)
+    study = read_study(path, params)
+    script = Script(path.with_name(f"{study.script}.py")) if study.script else None
+    if script:
+        script.make_data()
+    outcomes = _outcomes(study, path, share_cores(jobs)[0])
+    results: Results = {}
+    for (key, seed), files in outcomes.items():
+        for model, figures in model_figures(files).items():
+            results.setdefault(f"{key}/{model}", {})[seed] = figures
+
+    def save_checkpoint(row: str, target: Path) -> Path:
+        """The first seed's, whichever did best."""
+        key, model = row.split("/")
+        files = outcomes[key, study.seeds_for(key)[0]]
+        for source in paths.trained_files(model)[:2]:
+            write_file(target.with_suffix(source.suffix), files[source.as_posix()])
+        return target
+
+    folder = paths.OUTPUT / "studies" / path.stem
+    folder.mkdir(parents=True, exist_ok=True)
+    for stem, row in study.keep.items():
+        save_checkpoint(row, folder / f"{stem}.pt")
+    findings = []
+    if script:
+        with tempfile.TemporaryDirectory() as scratch:
+            saved = {row: save_checkpoint(row, Path(scratch, f"{row}.pt")) for row in results}
+            findings = script.findings(saved, folder)
+    task = task_of(next(iter(outcomes.values())))
+    report_study(study, task, results, findings, folder)
+    return folder / "report.md"
+
+
+def _outcomes(study: Study, path: Path, jobs: int) -> dict[tuple[str, int], dict[str, bytes]]:
+    """The files of each run and seed, in the study's order."""
+    tasks = [(key, seed) for key in study.runs for seed in study.seeds_for(key)]
+    overrides = [[study.runs[key], {"training": {"seed": seed}}] for key, seed in tasks]
+    # One thread each, so that the figures do not depend on how many runs go at a time.
+    variants = checked_variants(overrides, 1, ["audit"] if study.audited else [])
+    for (key, _), variant in zip(tasks, variants, strict=True):
+        if variant.error or variant.idle:
+            problem = variant.error or f"{variant.idle[0]} would have no effect"
+            raise SphericalError(f"{path}: runs.{key}: {problem}")
+    files = {}
+    for index, outcome in execute_all([variant.run for variant in variants], jobs, path.stem):
+        key, seed = tasks[index]
+        if outcome.error:
+            raise SphericalError(f"{path}: runs.{key}, seed {seed}: {outcome.error}")
+        files[key, seed] = outcome.files
+    return {task: files[task] for task in tasks}
+
+
+def read_study(path: Path, params: dict[str, Any]) -> Study:
     with explained(str(path)):
         study = Study.model_validate(read_yaml(path))
-    base = read_yaml(Path("params.yaml"))
-    runs = {key: merged(base, overrides) for key, overrides in study.runs.items()}
-    known = {f"{key}/{model}" for key, params in runs.items() for model in params["models"]}
-    if unknown := sorted((study.named_models() - known) | (set(study.seeds_of) - set(runs))):
+    known = set()
+    for key, overrides in study.runs.items():
+        if "training.seed" in dict(leaves(overrides)):
+            raise SphericalError(f"{path}: runs.{key}: use seeds or seeds_of, not training.seed")
+        try:
+            known |= {
+                f"{key}/{model}" for model in overridden(params, overrides).get("models") or []
+            }
+        except SphericalError as error:
+            raise SphericalError(f"{path}: runs.{key}: {error}") from None
+    tasks = {run.get("task", params.get("task", "classification")) for run in study.runs.values()}
+    if len(tasks) > 1 or (study.record and tasks != {"classification"}):
+        raise SphericalError(f"{path}: its runs need one task, and for a record classification")
+    if unknown := sorted((study.named_models() - known) | (set(study.seeds_of) - set(study.runs))):
         raise SphericalError(f"{path} names {unknown[0]}, which none of its runs trains")
     for contrast in study.contrasts:
         seeds = [study.seeds_for(end.split("/")[0]) for end in (contrast.present, contrast.removed)]
         if any(own != study.seeds for own in seeds):
             raise SphericalError(f"{path}: a contrast needs every seed, but seeds_of names its run")
-
-    cache = run(*DVC, "cache", "dir").strip()
-    folder = Path("output/studies", path.stem)
-    targets = ["metrics"] if study.record else ["metrics", "audit"]
-    tasks = [(key, seed) for key in runs for seed in study.seeds_for(key)]
-    results: dict[str, dict[int, Any]] = {}
-    kept: dict[str, bytes] = {}
-    with ThreadPoolExecutor(share_cores(jobs)[0]) as pool:
-        list(pool.map(lambda key: _repro(runs[key], study.seeds[0], cache, "plan"), runs))
-        outcomes = pool.map(lambda task: _repro(runs[task[0]], task[1], cache, *targets), tasks)
-        progress = tqdm(outcomes, total=len(tasks), desc=path.stem, unit="run", disable=None)
-        for (key, seed), outcome in zip(tasks, progress, strict=True):
-            for model, figures in outcome.figures.items():
-                results.setdefault(f"{key}/{model}", {})[seed] = figures
-            # The first seed's, whichever did best.
-            for stem, source in study.keep.items():
-                owner, model = source.split("/")
-                for suffix in (".pt", ".json") if owner == key else ():
-                    kept.setdefault(stem + suffix, outcome.checkpoints[model + suffix])
-
-    for file, content in kept.items():
-        write_file(folder / file, content)
-    (write_record if study.record else write_study)(study.model_dump(), results, folder)
-    return folder / "report.md"
+    return study
 
 
-def merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    """Apply nested overrides. ``only`` lists the keys of its section to keep.
-
-    >>> merged({"a": {"x": 1, "y": 2}, "b": 3}, {"a": {"only": ["x"], "z": 4}})
-    {'a': {'x': 1, 'z': 4}, 'b': 3}
-    """
-    result = {key: value for key, value in base.items() if key in overrides.get("only", base)}
-    for key, value in overrides.items():
-        if key != "only":
-            nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-            result[key] = merged(base[key], value) if nested else value
-    return result
-
-
-def _repro(params: dict[str, Any], seed: int, cache: str, *targets: str) -> Outcome:
-    # One thread each, so that the figures do not depend on how many runs go at a time.
-    fixed = {"training": {"seed": seed, "threads": 1}}
-    own = {
-        **fixed,
-        # A model's own settings would win over the shared ones.
-        "models": dict.fromkeys(params["models"], fixed),
-        "data": {"path": str(Path(params["data"]["path"]).resolve())},
-        "publish": {"bucket": None},
-    }
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "project")
-        copy_project(
-            Path(), copy, Path("spherical"), skip=("benchmarks", "data/mnist", "docs", "tests")
-        )
-        write_json(copy / "params.yaml", merged(params, own))
-        env = environment(threads=1) | {"DVC_SITE_CACHE_DIR": str(Path(scratch, "site"))}
-        for key, value in ("core.no_scm", "true"), ("cache.dir", cache):
-            run(*DVC, "config", "--local", key, value, cwd=copy, env=env)
-        run(*DVC, "repro", *targets, cwd=copy, env=env)
-        files = {path.stem: read_json(path) for path in copy.glob("output/*.json")}
-        curves = {path.stem: read_json(path) for path in copy.glob("output/curves/*.json")}
-        checkpoints = {path.name: path.read_bytes() for path in copy.glob("output/checkpoints/*")}
-    figures = files.get("metrics", {})
-    for model, history in curves.items():
-        figures[model]["training_seconds"] = history[-1]["seconds"]
-    for model, audit in files.get("audit", {}).items():
-        figures[model] |= _audit_figures(audit)
-    return Outcome(figures, checkpoints)
+def report_study(
+    study: Study, task: Task, results: Results, findings: list[dict[str, Any]], folder: Path
+) -> None:
+    if findings:
+        write_json(folder / "findings.json", rounded(findings))
+    else:
+        (folder / "findings.json").unlink(missing_ok=True)
+    if study.record:
+        write_record(study.model_dump(), results, findings, folder)
+        return
+    table = pd.DataFrame(
+        figures | {"row": row, "seed": seed}
+        for row in dict.fromkeys([*study.labels, *results])
+        for seed, figures in results[row].items()
+    )
+    shown = [
+        *score_keys(task),
+        *table.filter(regex="_r2$"),
+        "gap",
+        "training_seconds",
+        *(AUDITED if study.audited else []),
+    ]
+    means = over_seeds(table, task, ["row"], shown)
+    rows = dict(zip(means.index, as_records(means), strict=True))
+    for row, summary in rows.items():
+        summary["seeds"] = {s: {k: own[k] for k in shown} for s, own in results[row].items()}
+    gaps = table.pivot(index="seed", columns="row", values="gap")
+    differences = pd.DataFrame([gaps[c.present] - gaps[c.removed] for c in study.contrasts])
+    effects = pd.DataFrame({"gap": differences.mean(axis=1), "gap_std": differences.std(axis=1)})
+    contrasts = [
+        contrast.model_dump() | effect
+        for contrast, effect in zip(study.contrasts, as_records(effects), strict=True)
+    ]
+    write_study(study.model_dump(), task, rows, contrasts, findings, folder)
 
 
-def _audit_figures(audit: dict[str, Any]) -> dict[str, float]:
-    layers = dict(audit["layers"])
-    logits = layers.pop("logits")
-    inside = {"activation_aliasing": 0.0, "other_aliasing": 0.0}
-    for name, layer in layers.items():
-        key = "activation_aliasing" if name.startswith("activation") else "other_aliasing"
-        inside[key] = max(inside[key], layer["aliasing"])
-    return {"logit_error": audit["end_to_end"], "network_aliasing": logits["aliasing"], **inside}
+def _study_file(name: str) -> Path:
+    """The project's own, or else one that comes with the library."""
+    files = [*sorted(TEMPLATE.glob("studies/*.yaml")), *sorted(Path("studies").glob("*.yaml"))]
+    available = {path.stem: path for path in files}
+    if Path(name).stem not in available:
+        raise SphericalError(f"there is no study {name} in studies/; choose from {[*available]}")
+    return available[Path(name).stem]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from spherical.config import Name, Seeds, Settings
 
@@ -42,9 +42,27 @@ class Record(Settings):
     notes: list[str] = Field(default_factory=list)
 
 
-def _not_metrics(name: str) -> str:
-    if name.lower() == "metrics":
-        raise ValueError("that checkpoint's config would take the place of metrics.json")
+def _plain(value: Any) -> Any:
+    """NumPy's and torch's scalars as Python's, and NaN as None."""
+    value = value.item() if hasattr(value, "item") else value
+    return None if value != value else value
+
+
+class Finding(Settings):
+    """A section that a study's script adds to the report."""
+
+    title: str
+    text: str = ""
+    picture: str | None = Field(None, pattern=r"^[\w-]+\.png$")
+    """A file in the report's folder."""
+    rows: list[dict[str, Annotated[str | bool | int | float | None, BeforeValidator(_plain)]]] = (
+        Field(default_factory=list)
+    )
+
+
+def _not_results(name: str) -> str:
+    if name.lower() in ("metrics", "findings"):
+        raise ValueError(f"that checkpoint's config would take the place of {name}.json")
     return name
 
 
@@ -55,8 +73,15 @@ class Study(Settings):
     seeds_of: dict[Name, Seeds] = Field(default_factory=dict)
     labels: dict[str, str] = Field(default_factory=dict)
     contrasts: list[Contrast] = Field(default_factory=list)
-    keep: dict[Annotated[Name, AfterValidator(_not_metrics)], str] = Field(default_factory=dict)
+    keep: dict[Annotated[Name, AfterValidator(_not_results)], str] = Field(default_factory=dict)
     record: Record | None = None
+    script: Name | None = None
+    notes: list[str] = Field(default_factory=list)
+    audit: bool = True
+
+    @property
+    def audited(self) -> bool:
+        return self.audit and not self.record
 
     def seeds_for(self, run: str) -> list[int]:
         return self.seeds_of.get(run, self.seeds)

@@ -1,143 +1,114 @@
-"""A grid of settings, as experiments on DVC's queue."""
+"""A grid of settings, each combination kept as a DVC experiment."""
 
+import json
 import re
-import time
+import sys
 from itertools import product
 from math import prod
-from pathlib import Path
 from typing import Any
 
-import psutil
-from dvc.repo import Repo
-from tqdm import tqdm
+from ruamel.yaml import YAML, YAMLError
 
 from spherical.errors import SphericalError
-from spherical.files import read_yaml, sha256
-from spherical.workflows.experiments import finished_experiments
-from spherical.workflows.tools import DVC, cause, environment, require_project, run, share_cores
+from spherical.workflows.experiments import Recorder
+from spherical.workflows.overrides import Tree, nested
+from spherical.workflows.runner import execute_all
+from spherical.workflows.tools import share_cores
+from spherical.workflows.variants import checked_variants, project_params
 
 MAX_COMBINATIONS = 1000
-SOURCES = ("dvc.yaml", "params.yaml", "spherical", "stages")
-POLL_SECONDS = 2
 
 
 def run_sweep(
     axes: list[str], models: list[str], seeds: list[str], jobs: int | None
 ) -> list[dict[str, Any]]:
-    """Queue each combination that has not finished, wait for all, and say how each ended."""
-    require_project()
-    params = read_yaml(Path("params.yaml"))
-    if unknown := [name for name in models if name not in params["models"]]:
-        raise SphericalError(f"params.yaml has no model {unknown[0]}; it has {[*params['models']]}")
+    """Check every combination, run those that have not finished, and say how each ended."""
+    known = [*project_params()["models"]]
+    if unknown := [name for name in models if name not in known]:
+        raise SphericalError(f"params.yaml has no model {unknown[0]}; it has {known}")
+    models = models or known
+    grid = combinations([*axes, *([f"training.seed={','.join(seeds)}"] if seeds else [])], models)
+    recorder = Recorder()
     jobs, threads = share_cores(jobs)
-    others = [f"~models.{name}" for name in params["models"] if models and name not in models]
-    combinations = _combinations(
-        [*axes, *([f"training.seed={','.join(seeds)}"] if seeds else [])], params
-    )
+    overrides = [[{"models": {"only": models}}, *as_overrides(settings)] for settings in grid]
+    variants = checked_variants(overrides, threads, [])
+    valid = [variant for variant in variants if not variant.error]
+    if not valid:
+        raise SphericalError("\n".join(dict.fromkeys(str(variant.error) for variant in variants)))
+    if idle := set.intersection(*(set(variant.idle) for variant in valid)):
+        raise SphericalError(
+            f"{min(idle)} would have no effect: neither {', '.join(models)} nor any stage up to "
+            "`metrics` uses it"
+        )
 
-    # Queued runs see only what git tracks, so anything else that they need is copied in.
-    data = Path(params["data"]["path"])
-    inside = [str(data)] if not data.is_absolute() and ".." not in data.parts else []
-    untracked = _source_files("--others")
-    copied = [*untracked, *(path for path in inside if not run("git", "ls-files", "--", path))]
-    shared = [*others, f"training.threads={threads}"]
-    if not inside:
-        shared.append(f"data.path='{data.resolve()}'")
-    state = _fingerprint(data, others)
-    names = {_name(settings, state): settings for settings in combinations}
-
-    head = run("git", "rev-parse", "HEAD").strip()
-
-    def finished() -> set[str]:
-        return {exp.name for exp in finished_experiments() if exp.baseline == head} & set(names)
-
-    done, queue = finished(), _queue()
-    for name, settings in tqdm(names.items(), desc="queueing", disable=None):
-        if name in done or queue.get(name) in ("Queued", "Running"):
-            continue
-        if queue.get(name) == "Failed":
-            run(*DVC, "queue", "remove", name)
-        options = [f"--set-param={setting}" for setting in [*shared, *settings]]
-        options += [f"--copy-paths={path}" for path in copied]
-        run(*DVC, "exp", "run", "--queue", "--name", name, *options, "metrics")
-
-    with tqdm(total=len(names), desc="experiments", disable=None) as progress:
-        while waiting := [
-            s for n, s in _queue().items() if n in names and s in ("Queued", "Running")
-        ]:
-            # Workers leave when they find the queue empty, and die with the machine.
-            if "Queued" in waiting and not _has_workers():
-                run(*DVC, "queue", "start", "--jobs", str(jobs), env=environment(threads))
-            progress.update(len(names) - len(waiting) - progress.n)
-            time.sleep(POLL_SECONDS)
-        progress.update(len(names) - progress.n)
-
-    done = finished()
-    return [
-        {"experiment": name, "settings": settings, "status": "done" if name in done else "failed"}
-        | {"cause": None if name in done else _failure(name)}
-        for name, settings in names.items()
+    rows = [
+        {
+            "experiment": _name(settings, variant.run.key),
+            "settings": [f"{key}={_written(value)}" for key, value in settings.items()],
+            "status": "failed" if variant.error else "done",
+            "cause": variant.error,
+        }
+        for settings, variant in zip(grid, variants, strict=True)
     ]
+    finished, waiting = recorder.finished(), []
+    for row, variant in zip(rows, variants, strict=True):
+        if variant.error:
+            print(f"Skipping {' '.join(row['settings'])}: {variant.error}", file=sys.stderr)
+        elif row["experiment"] not in finished:
+            waiting.append((row, variant.run))
+    for index, outcome in execute_all([run for _, run in waiting], jobs, "experiments"):
+        row, run = waiting[index]
+        if outcome.error:
+            row |= {"status": "failed", "cause": outcome.error}
+        else:
+            recorder.record(row["experiment"], run.files, outcome.files)
+    return rows
 
 
-def _combinations(axes: list[str], params: dict[str, Any]) -> list[list[str]]:
-    choices: dict[str, list[str]] = {}
+def combinations(axes: list[str], models: list[str]) -> list[dict[str, Any]]:
+    """Each axis is ``KEY=VALUE,...``, and its values are read as YAML.
+
+    >>> combinations(["lmax=2,4", "models.exact.options.bands=[3,2]"], ["exact"])[1]
+    {'lmax': 4, 'models.exact.options.bands': [3, 2]}
+    """
+    choices: dict[str, list[Any]] = {}
     for axis in axes:
-        key, _, values = axis.partition("=")
-        if not re.fullmatch(r"[\w.-]+=[\w.+-]+(,[\w.+-]+)*", axis):
-            raise SphericalError(
-                f"expected KEY=VALUE,... with no spaces, as in lmax=2,4, not {axis!r}"
-            )
-        if key in choices:
-            raise SphericalError(f"{key} is given twice")
-        section: Any = params
-        for part in key.split("."):
-            if not isinstance(section, dict) or part not in section:
-                raise SphericalError(f"params.yaml has no key {key}")
-            section = section[part]
-        choices[key] = [f"{key}={value}" for value in dict.fromkeys(values.split(","))]
+        key, values = _read_axis(axis)
+        if clash := [
+            k for k in choices if f"{k}.".startswith(f"{key}.") or key.startswith(f"{k}.")
+        ]:
+            raise SphericalError(f"{min(key, *clash)} is given twice")
+        if key.startswith("models.") and key.split(".")[1] not in models:
+            raise SphericalError(f"{key} belongs to none of the sweep's models, {models}")
+        choices[key] = [*{repr(value): value for value in values}.values()]
     if (count := prod(map(len, choices.values()))) > MAX_COMBINATIONS:
         raise SphericalError(f"that is {count} combinations; the limit is {MAX_COMBINATIONS}")
-    return [[*settings] for settings in product(*choices.values())]
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
 
-def _source_files(*kinds: str) -> list[Path]:
-    listing = run("git", "ls-files", "-z", "--exclude-standard", *kinds, *SOURCES)
-    return [Path(name) for name in listing.split("\0")[:-1]]
+def as_overrides(settings: dict[str, Any]) -> list[Tree]:
+    """Shared settings go first, so that an axis of one model's own wins over them."""
+    keys = sorted(settings, key=lambda key: key.startswith("models."))
+    # A mapping replaces the old one, as any other value does.
+    whole = {k: v | {"only": []} if isinstance(v, dict) else v for k, v in settings.items()}
+    return [nested(key, whole[key]) for key in keys]
 
 
-def _fingerprint(data: Path, overrides: list[str]) -> str:
-    """Changes with the code, the params and the data, so that no stale result counts as done."""
-    sources = sorted(path for path in _source_files("--cached", "--others") if path.is_file())
-    inputs = sorted(path for path in [data, *data.rglob("*")] if path.is_file())
-    state = [sha256(path.read_bytes()) for path in sources], overrides
-    return repr((state, [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in inputs]))
-
-
-def _name(settings: list[str], state: str) -> str:
-    short = [re.sub(r"\W", "_", s.split("=")[0].split(".")[-1] + s.split("=")[1]) for s in settings]
-    return "-".join([*short, sha256(repr((sorted(settings), state)).encode())[:6]])
-
-
-def _queue() -> dict[str, str]:
-    """The status of the newest task of each name."""
-    with Repo() as repo:
-        tasks = sorted(repo.experiments.celery_queue.status(), key=lambda task: task["timestamp"])
-    # DVC lists a task as running for ever if its worker was killed.
-    lost = None if _has_workers() else "Running"
-    return {task["name"]: "Lost" if task["status"] == lost else task["status"] for task in tasks}
-
-
-def _has_workers() -> bool:
-    """DVC's own check is a ping, which a busy worker can miss."""
-    return any(
-        "queue-worker" in (process.info["cmdline"] or []) and process.info["cwd"] == str(Path.cwd())
-        for process in psutil.process_iter(["cmdline", "cwd"])
-    )
-
-
-def _failure(name: str) -> str:
+def _read_axis(axis: str) -> tuple[str, list[Any]]:
+    refusal = SphericalError(f"expected KEY=VALUE,... as in lmax=2,4, not {axis!r}")
+    if not (match := re.fullmatch(r"([\w-]+(?:\.[\w-]+)*)=(\S.*)", axis)):
+        raise refusal
     try:
-        return cause(run(*DVC, "queue", "logs", name))
-    except SphericalError as error:
-        return str(error)
+        return match[1], YAML(typ="safe", pure=True).load(f"[{match[2]}]")
+    except YAMLError:
+        raise refusal from None
+
+
+def _written(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def _name(settings: dict[str, Any], key: str) -> str:
+    """A name is pushed with its experiment, so it keeps only the last part of a path."""
+    words = [k.split(".")[-1] + _written(v).split("/")[-1] for k, v in settings.items()]
+    return "-".join(re.sub(r"\W", "_", word, flags=re.A) for word in words)[:120] + f"-{key[:6]}"

@@ -16,20 +16,18 @@ def environment(threads: int | None = None) -> dict[str, str]:
     """Stages call ``python``, which must be this one even if no environment is activated."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
-    return {
-        **os.environ,
-        "PATH": path,
-        **(limits if threads else {}),
-    }
+    return {**os.environ, "PATH": path, **(limits if threads else {})}
 
 
-def run(*command: str, cwd: Path | None = None, env: dict[str, str] | None = None) -> str:
+def run(
+    *command: str, cwd: Path | None = None, env: dict[str, str] | None = None, given: bytes = b""
+) -> str:
     done = subprocess.run(
-        command, cwd=cwd, env=env or environment(), capture_output=True, text=True, errors="replace"
+        command, cwd=cwd, env=env or environment(), input=given, capture_output=True
     )
     if done.returncode:
-        raise SphericalError(cause(done.stderr + done.stdout))
-    return done.stdout
+        raise SphericalError(cause((done.stdout + done.stderr).decode(errors="replace")))
+    return done.stdout.decode(errors="replace")
 
 
 def cause(log: str) -> str:

@@ -1,7 +1,7 @@
 """The schema of params.yaml."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -9,10 +9,14 @@ from spherical.config import SHARED_OPTIONS, Name, Seeds, Settings, explained
 from spherical.data.projection_settings import ProjectionSettings
 from spherical.data.settings import DataSettings
 from spherical.files import read_yaml
+from spherical.hub.settings import PublishSettings
 from spherical.limits import MAX_DEGREE, MAX_DIM, MAX_RANK
+from spherical.tasks import TASKS
 from spherical.training.settings import TrainingSettings
+from spherical.workflows import paths
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
+TaskName = Literal[*TASKS]  # type: ignore[valid-type]
 
 
 class ModelEntry(Settings):
@@ -35,13 +39,8 @@ class Analysis(Settings):
     lens_images: Count
 
 
-class Publish(Settings):
-    bucket: str | None = Field(pattern=r"^(hf://buckets/[^/\s]+/[^/\s]+(/.*)?)?$")
-    private: bool
-    timeout_seconds: float = Field(gt=0)
-
-
 class Params(Settings):
+    task: TaskName = "classification"
     rank: int = Field(ge=0, le=MAX_RANK)
     dim: int = Field(ge=1, le=MAX_DIM)
     lmax: int = Field(ge=0, le=MAX_DEGREE)
@@ -52,17 +51,26 @@ class Params(Settings):
     evaluation: Evaluation
     latency: Latency
     analysis: Analysis
-    publish: Publish
+    publish: PublishSettings
 
-    def recipe(self, name: str) -> tuple[str, dict[str, Any], TrainingSettings]:
-        """A model's architecture, options and training, with the shared settings filled in."""
-        entry = self.models[name] or ModelEntry()
-        shared = {key: getattr(self, key) for key in SHARED_OPTIONS}
+    def entry(self, name: str) -> ModelEntry:
+        return self.models[name] or ModelEntry()
+
+    def architecture(self, name: str) -> str:
+        return self.entry(name).architecture or name
+
+    def shared_options(self) -> dict[str, int]:
+        return {key: getattr(self, key) for key in SHARED_OPTIONS}
+
+    def training_of(self, name: str) -> TrainingSettings:
         with explained(f"params.yaml: models.{name}.training"):
-            training = TrainingSettings(**self.training.model_dump() | entry.training)
-        return entry.architecture or name, shared | entry.options, training
+            return TrainingSettings(**self.training.model_dump() | self.entry(name).training)
 
 
-def read_params() -> Params:
+def read_params(path: Path = paths.PARAMS) -> Params:
+    return as_params(read_yaml(path))
+
+
+def as_params(values: Any) -> Params:
     with explained("params.yaml"):
-        return Params.model_validate(read_yaml(Path("params.yaml")))
+        return Params.model_validate(values)

@@ -1,0 +1,242 @@
+"""Installing from a wheel, sweeping, comparing and studies, with real processes."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from spherical import SphericalError, evaluate, load
+from spherical.files import read_json, write_file, write_json
+from spherical.workflows import paths
+from spherical.workflows.compare import compare_experiments
+from spherical.workflows.experiments import finished_experiments
+from spherical.workflows.scaffold import create_project
+from spherical.workflows.study import run_study
+from spherical.workflows.sweep import run_sweep
+from spherical.workflows.tools import run
+from tests.conftest import FIXTURES, ROOT
+from tests.projects import dvc, in_git, python, set_params, shrink, write_bars
+
+pytestmark = [pytest.mark.process, pytest.mark.xdist_group("workflows")]
+DATA = "models/private.npz"
+MODEL = """
+from pathlib import Path
+
+from helper import POSITION
+from spherical.models import mlp
+
+assert Path(__file__).with_name("notes.txt").exists()
+
+
+def build(domain, *, dim: int = 16):
+    return mlp.build(domain, dim=dim, position=POSITION)
+"""
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    """Made from a wheel, with an untracked model, helper and data, and then swept."""
+    folder = tmp_path_factory.mktemp("installed")
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder)
+    python("-m", "spherical", "init", "a project", cwd=folder)
+    project = folder / "a project"
+    made = {path.name for path in project.iterdir() if not path.name.startswith(".")}
+    assert made == {"README.md", "params.yaml", "dvc.yaml", "stages", "data", "models"}
+    assert not [*project.glob("models/*")]
+    assert (folder / "spherical/_project/studies/controls.yaml").is_file()
+
+    shrink(project, ["mlp", "mine"])
+    write_bars(project / DATA, seed=1)
+    set_params(project, data={"path": DATA})
+    files = {"models/mine.py": MODEL, "models/notes.txt": "", "helper.py": "POSITION = True"}
+    for name, text in files.items():
+        write_file(project / name, text)
+    before = state(project)
+    arguments = "sweep", "training.epochs=1,0,3", "--models", "mine", "--jobs", "2", "--json"
+    log = python("-m", "spherical", *arguments, cwd=project, check=False)
+    assert state(project) == before
+    return project, json.JSONDecoder().raw_decode(log[log.index("[\n") :])[0], log
+
+
+@pytest.fixture
+def project(swept, tmp_path, monkeypatch):
+    monkeypatch.chdir(copy := shutil.copytree(swept[0], tmp_path / "copy"))
+    return copy
+
+
+def state(project):
+    return run("git", "diff", cwd=project), run("git", "status", "--short", cwd=project)
+
+
+def test_init_never_overwrites(tmp_path):
+    (tmp_path / "params.yaml").write_text("mine")
+    with pytest.raises(SphericalError, match="not an empty folder"):
+        create_project(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_sweep_reaches_the_model_and_gives_its_runs_to_dvc(swept):
+    project, (first, bad, last), log = swept
+    assert [row["status"] for row in (first, bad, last)] == ["done", "failed", "done"]
+    assert "training.epochs" in bad["cause"] and "Skipping training.epochs=0" in log
+    names = first["experiment"], last["experiment"]
+    difference = json.loads(dvc(project, "params", "diff", *names, "--json"))
+    assert difference == {"params.yaml": {"training.epochs": {"old": 1, "new": 3, "diff": 2}}}
+    shown = dvc(project, "exp", "show", "--csv")
+    assert all(name in shown for name in names) and "mine.rotated_acc" in shown
+    curve = run("git", "show", f"{ref(project, names[1])}:output/curves/mine.json", cwd=project)
+    assert len(json.loads(curve)) == 3
+    assert in_git(project, "helper.py") and in_git(project, "models/mine.py")
+    assert not in_git(project, DATA) and not in_git(project, "datasets/private.npz")
+    assert str(project.parent) not in run("git", "log", "--all", "--patch", cwd=project)
+
+
+def ref(project, name):
+    return run("git", "for-each-ref", "--format=%(refname)", f"**/{name}", cwd=project).strip()
+
+
+def test_experiments_can_be_pushed_pulled_and_compared(project, tmp_path, monkeypatch):
+    run("git", "clone", "--bare", ".", str(tmp_path / "origin"))
+    run("git", "clone", str(tmp_path / "origin"), str(tmp_path / "clone"))
+    for folder in project, tmp_path / "clone":
+        write_file(
+            folder / ".dvc/config.local", "[core]\nremote = s\n['remote \"s\"']\nurl = ../../s"
+        )
+    dvc(project, "exp", "push", tmp_path / "origin")
+    dvc(tmp_path / "clone", "exp", "pull", "origin")
+    monkeypatch.chdir(tmp_path / "clone")
+    rows = compare_experiments([], tmp_path / "table")
+    assert {row["training.epochs"] for row in rows} == {1, 3}
+    # The clone's workspace lacks the model's file.
+    assert all(row["latency_ms"] is None for row in rows)
+    dvc(tmp_path / "clone", "exp", "apply", finished_experiments()[0].name)
+    assert load(paths.checkpoint("mine")).parameter_count() == rows[0]["params"]
+
+
+def test_other_data_or_code_is_run_again_and_gets_a_row_of_its_own(project, swept):
+    def sweep():
+        return run_sweep(["training.epochs=1"], ["mine"], [], 2)[0]["experiment"]
+
+    first, refs = swept[1][0]["experiment"], run("git", "show-ref")
+    assert sweep() == first and run("git", "show-ref") == refs
+    write_bars(project / DATA, seed=2)
+    other_data = sweep()
+    write_file(project / "helper.py", "POSITION = False")
+    other_code = sweep()
+    for names, column in ([first, other_data], "data"), ([other_data, other_code], "code"):
+        compare_experiments(names, project / "table")
+        table = pd.read_csv(project / "table/comparison.csv")
+        assert [*table][:5] == ["model", "dim", "lmax", column, "seeds"] and len(table) == 2
+    assert table["latency_ms"].count() == 1
+
+
+def test_a_killed_sweep_continues_its_training(project):
+    arguments = ["-m", "spherical", "sweep", "training.epochs=40", "--models", "mine", "--jobs=2"]
+    with subprocess.Popen([sys.executable, *arguments], start_new_session=True) as sweep:
+        while not (progress := [*paths.PRIVATE.glob("runs/*/resume/mine.*.pt")]):
+            with pytest.raises(subprocess.TimeoutExpired):
+                sweep.wait(0.01)
+        os.killpg(sweep.pid, signal.SIGKILL)
+    # A mark that only a training which continues can carry to its end.
+    kept = torch.load(progress[0])
+    kept["history"][0]["loss"] = 123.0
+    torch.save(kept, progress[0])
+    name = json.loads(python(*arguments, "--json"))[0]["experiment"]
+    curve = json.loads(run("git", "show", f"{ref(project, name)}:output/curves/mine.json"))
+    assert (curve[0]["loss"], len(curve)) == (123, 40) and not [*paths.PRIVATE.glob("runs/*")]
+
+
+@pytest.mark.parametrize(
+    ("axes", "message"),
+    [(["lmax=2,3"], "lmax would have no effect"), (["dim=0,-1"], "dim: input should be greater")],
+)
+def test_a_sweep_that_can_show_nothing_is_refused(project, axes, message):
+    with pytest.raises(SphericalError, match=message):
+        run_sweep(axes, ["mine"], [], 1)
+
+
+def test_an_experiment_of_the_first_release_is_compared(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES.parent / "experiment_v1", tmp_path / "old"))
+    write_file(tmp_path / "old/dvc.yaml", "stages: {}")
+    shutil.copytree(ROOT / ".dvc/plots", ".dvc/plots")
+    run("git", "init")
+    run("git", "add", "--all")
+    run("git", "-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "--message", "Old")
+    head = run("git", "rev-parse", "HEAD").strip()
+    run("git", "update-ref", f"refs/exps/{head[:2]}/{head[2:]}/old", head)
+    (row,) = compare_experiments(["old"], tmp_path / "table")
+    assert (row["dim"], row["params"], row["rotated_acc"]) == (4, 113, 0.176667)
+    assert 1 / 9 <= row["baseline_acc"] < 0.2 and row["latency_ms"] > 0
+
+
+def test_a_study_writes_only_its_own_folder(project):
+    # The study's seeds must win over the model's own.
+    models = {"only": ["mlp"], "mlp": {"training": {"seed": 7}}}
+    study = {"title": "Tiny", "seeds": [0, 1], "runs": {"a": {"models": models}}}
+    write_json(project / "studies/tiny.yaml", study | {"keep": {"first": "a/mlp"}})
+    python("-m", "spherical", "study", "tiny")
+    metrics = read_json(project / "output/studies/tiny/metrics.json")["a/mlp"]
+    errors = [seed["logit_error"] for seed in metrics["seeds"].values()]
+    assert errors[0] != errors[1] and metrics["logit_error"] == pytest.approx(np.mean(errors), 0.01)
+    assert [path.name for path in paths.OUTPUT.iterdir()] == ["studies"] and not paths.LOCK.exists()
+    data = np.load(DATA)
+    kept = load(project / "output/studies/tiny/first.pt")
+    again = evaluate(kept, data["x_test"], data["y_test"], rotation_seeds=[1])
+    assert again["rotated_acc"] == metrics["seeds"]["0"]["rotated_acc"]
+
+
+SCRIPT = """
+import shutil
+
+import numpy as np
+
+
+def make_data(folder):
+    print("making")
+    shutil.copy("datasets/private.npz", folder / "bars.npz")
+
+
+def findings(models, data, folder):
+    count = len(np.load(data / "bars.npz")["y_test"])
+    shares = {row: np.float32(model.parameter_count() / count) for row, model in models.items()}
+    rows = [{"row": row, "share": share} for row, share in shares.items()]
+    return [{"title": "Sizes", "text": "One *row* each.", "rows": rows}]
+"""
+
+
+def test_a_studys_script_makes_its_data_once_and_new_notes_train_nothing(project):
+    write_file(project / "studies/bars.py", SCRIPT)
+    run_ = {"data": {"path": "data/studies/bars/bars.npz"}, "models": {"only": ["mlp"]}}
+    study = {"title": "Bars", "seeds": [0], "runs": {"a": run_}, "script": "bars", "audit": False}
+    write_json(project / "studies/bars.yaml", study)
+    assert "making" in python("-m", "spherical", "study", "bars")
+    cached = set(project.glob(".dvc/cache/**/*"))
+    write_json(project / "studies/bars.yaml", study | {"notes": ["A note."]})
+    assert "making" not in python("-m", "spherical", "study", "bars")
+    assert set(project.glob(".dvc/cache/**/*")) == cached
+    folder = project / "output/studies/bars"
+    share = read_json(folder / "metrics.json")["a/mlp"]["params"] / 20
+    assert read_json(folder / "findings.json")[0]["rows"] == [{"row": "a/mlp", "share": share}]
+    report = (folder / "report.md").read_text()
+    assert f"| row | share |\n| --- | ---: |\n| a/mlp | {share:.4g} |" in report
+    assert "A note." in report and "logit" not in report
+    assert "studies/bars" not in run("git", "status", "--short", "--untracked-files", "data")
+
+
+def test_a_study_checks_its_last_run_before_it_trains_its_first(project):
+    runs = {"good": {"dim": 5}, "bad": {"models": {"mlp": {"options": {"depth": 1}}}}}
+    write_json(project / "studies/late.yaml", {"title": "Late", "seeds": [0], "runs": runs})
+    cached = set(project.glob(".dvc/cache/**/*"))
+    with pytest.raises(SphericalError, match=r"late\.yaml: runs\.bad: .*depth"):
+        run_study("late", 1)
+    assert set(project.glob(".dvc/cache/**/*")) == cached
