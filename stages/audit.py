@@ -1,8 +1,7 @@
 """Measure equivariance and aliasing, layer by layer, on validation inputs."""
 
-from spherical.data.store import open_split
-
 from spherical.analysis.audit import audit
+from spherical.data.store import open_split
 from spherical.files import rounded, write_json
 from spherical.workflows import paths
 from spherical.workflows.stamps import run_stage

@@ -1,8 +1,7 @@
 """Time each model on one signal."""
 
-from spherical.data.store import open_split
-
 from spherical.analysis.latency import describe_machine, summarise
+from spherical.data.store import open_split
 from spherical.files import write_arrays, write_json
 from spherical.workflows import paths
 from spherical.workflows.stamps import run_stage

@@ -1,8 +1,7 @@
 """Spectra, filters, turns and tilts, on validation inputs."""
 
-from spherical.data.store import open_split
-
 from spherical.analysis.lens import lens
+from spherical.data.store import open_split
 from spherical.files import rounded, write_json
 from spherical.workflows import paths
 from spherical.workflows.stamps import run_stage

@@ -51,7 +51,8 @@ def compare(
 
 
 def study(
-    name: Annotated[str, Argument(help="A file in studies/, or controls or record.")], jobs: Jobs = None
+    name: Annotated[str, Argument(help="A file in studies/, or controls or record.")],
+    jobs: Jobs = None,
 ) -> None:
     """Run a study through the pipeline's stages, into output/studies/NAME."""
     from spherical.workflows.study import run_study
