@@ -1,5 +1,6 @@
 """Where in a network equivariance is lost, and how much each layer aliases."""
 
+from collections import deque
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
@@ -9,12 +10,13 @@ from torch import Tensor
 from spherical.analysis.cost import Cost, table_bytes, transform_passes
 from spherical.analysis.equivariance import FAMILIES, TRIALS, Features, errors_by_output
 from spherical.analysis.probing import (
+    RelativeError,
+    call,
     random_coefficients,
-    relative_error,
     to_coefficients,
 )
 from spherical.analysis.tracing import (
-    centred,
+    final_step,
     first_sources,
     input_signs,
     source_coefficients,
@@ -23,7 +25,6 @@ from spherical.analysis.tracing import (
 from spherical.analysis.twins import layer_aliasing
 from spherical.data.sources import Sources
 from spherical.geometry.icosphere import Icosphere
-from spherical.models.answers import source_outputs
 from spherical.models.network import Network
 
 MOST_TRIALS, FEWEST_TRIALS = 1000, 4
@@ -45,9 +46,10 @@ def audit(model: Network, inputs: Any = None) -> dict[str, Any]:
             first 1,000 are used. By default the inputs are random signals.
 
     Returns:
-        A dict. ``layers`` has each layer's relative errors, and last those of the ``logits``.
+        A dict. ``layers`` has each layer's relative errors, and last those of the ``logits``,
+        or of the ``outputs`` if the targets are numbers. Maps are compared as fields.
         The ``icosahedral``, ``generic`` and ``reflection`` errors accumulate from the input on.
-        ``aliasing`` is the layer's own; for the logits it is the whole network's. ``notes`` says
+        ``aliasing`` is the layer's own; in that last row it is the whole network's. ``notes`` says
         what could not be measured in full, and a figure that is missing is None.
     """
     config, cost, passes = model.config, Cost.of(model), transform_passes(model.band)
@@ -82,7 +84,7 @@ def audit(model: Network, inputs: Any = None) -> dict[str, Any]:
         "notes": aliasing["notes"] + skipped * (float64 is None),
     }
     if inputs is not None:
-        result["end_to_end"] = _end_to_end(model, sources)
+        result["end_to_end"] = _end_to_end(model, sources, cost)
     return result
 
 
@@ -93,14 +95,26 @@ def _generic_error_in_float64(
         return None
     precise = deepcopy(model).cpu().double()
 
-    def logits(values: Tensor) -> Iterator[tuple[str, Features]]:
-        steps = trace(precise, values)
-        return ((step.name, Features(step.values)) for step in steps if step.name == "logits")
+    def outputs(values: Tensor) -> Iterator[tuple[str, Features]]:
+        [last] = deque(trace(precise, values), maxlen=1)
+        yield "last", Features(last.values, last.signs)
 
-    return errors_by_output(logits, inputs, cost.chunks(trials), ["generic"])["logits"]["generic"]
+    return errors_by_output(outputs, inputs, cost.chunks(trials), ["generic"])["last"]["generic"]
 
 
-def _end_to_end(model: Network, sources: Sources) -> float:
+def _end_to_end(model: Network, sources: Sources, cost: Cost) -> float:
     """Through the model's own projection, so that point sampling shows too."""
-    rotated = source_outputs(model, sources, model.projection.random_rotations(len(sources), 0))
-    return relative_error(centred(rotated), centred(source_outputs(model, sources)))
+
+    def outputs(fields: Tensor) -> Features:
+        field = model.as_field(fields)
+        last = final_step(model, model, call(model.body, field), field)
+        return Features(last.values, last.signs)
+
+    error, rotations = RelativeError(), model.projection.random_rotations(len(sources), 0)
+    for rows in cost.chunks(len(sources)):
+        rotated, upright = (
+            outputs(model.projection.sample(sources[rows], turns))
+            for turns in (rotations[rows], None)
+        )
+        error.add(rotated.values, upright.rotated(rotations[rows]))
+    return float(error)

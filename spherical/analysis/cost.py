@@ -29,7 +29,7 @@ class Cost(NamedTuple):
     @classmethod
     def of(cls, model: Network) -> "Cost":
         field = torch.zeros(len(model.grid), 1, model.config.width)
-        sizes = [field.numel()]
+        sizes = [field.numel(), model.task.outputs * (len(field) if model.task.dense else 1)]
 
         def note(_module: nn.Module, _inputs: Any, output: Any) -> None:
             if isinstance(output, Tensor):

@@ -1,10 +1,10 @@
 """A trained model seen through harmonics and Fourier series."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from torch import Tensor
 
 from spherical.analysis.cost import Cost, transform_passes
@@ -12,6 +12,7 @@ from spherical.analysis.fourier import fourier_coefficients, largest_terms
 from spherical.analysis.probing import to_coefficients, to_field
 from spherical.analysis.tracing import centred, first_sources, source_coefficients, trace
 from spherical.data.sources import Sources
+from spherical.data.values import as_inputs
 from spherical.errors import SphericalError
 from spherical.geometry.harmonics import band_limit_of, degrees
 from spherical.geometry.icosphere import Icosphere, icosphere
@@ -27,13 +28,15 @@ TILTS = (0, 15, 30, 45, 60, 90, 135, 180)
 PROFILE_ANGLES = tuple(range(0, 181, 5))
 SPECTRUM_INPUTS = 128
 FEWEST_INPUTS = 8
+# Turning and scoring a map of targets makes a pass about so many times dearer.
+MAP_PASSES = 8
 # Beyond this many, degrees are removed from the input in groups.
 MOST_GROUPS = 16
 # Odd multiples of 5, so that waves too fast for the steps fold back onto multiples of 5 too.
 ONE_TURN_STEPS, TWO_TURN_STEPS = (15, 35, 115), (5, 15, 35)
 
 
-def lens(model: Network, inputs: Any, targets: ArrayLike) -> dict[str, Any]:
+def lens(model: Network, inputs: Any, targets: Any) -> dict[str, Any]:
     """Look at what a model does with each degree of its input, and with the input's orientation.
 
     A large model gets fewer inputs and fewer steps in angle. The model is left as it was.
@@ -41,32 +44,32 @@ def lens(model: Network, inputs: Any, targets: ArrayLike) -> dict[str, Any]:
     Args:
         model: A trained model.
         inputs: Images or values on the model's grid, as `fit` takes them.
-        targets: Their labels.
+        targets: Their targets.
 
     Returns:
-        A dict with the ``power`` in each degree at each layer, the ``filters``, the accuracy
-        ``lost_without_degree`` for each of the ``degree_groups``, the accuracy against ``tilt``,
-        and one logit's Fourier terms over ``one_turn`` and ``two_turns``. For a model of
-        ``rotations: polar``, nothing is tilted, and ``tilt`` and ``two_turns`` are None.
+        A dict with the ``power`` in each degree at each layer, the ``filters``, the score that is
+        ``lost_without_degree`` for each of the ``degree_groups``, and the score against ``tilt``.
+        A classifier also has one logit's Fourier terms over ``one_turn`` and ``two_turns``. For
+        ``rotations: polar`` nothing is tilted. What does not apply is None.
     """
-    labels = np.asarray(model.task.encode(targets))
-    if len(labels) != len(inputs):
-        raise SphericalError(f"there are {len(labels)} targets for {len(inputs)} inputs")
+    if len(targets := as_inputs(targets)) != len(inputs):
+        raise SphericalError(f"there are {len(targets)} targets for {len(inputs)} inputs")
     cost, groups = Cost.of(model), degree_groups(model.domain.band_limit)
-    passes = 1 + max(len(groups), len(TILTS))
+    passes = (1 + max(len(groups), len(TILTS))) * (MAP_PASSES if model.task.dense else 1)
     sources = first_sources(model, inputs, cost.affordable(passes, FEWEST_INPUTS))
-    labels = labels[: len(sources)]
+    wanted = model.task.encode(targets[: len(sources)])
     few = min(SPECTRUM_INPUTS, cost.affordable(4 * transform_passes(model.band)))
-    tilts = model.config.rotations != "polar"
+    tilts, classifies = model.config.rotations != "polar", model.config.task == "classification"
     five_fold = tilts and isinstance(model.grid, Icosphere)
     axis = FIVE_FOLD_AXIS if five_fold else POLE
 
     def turning(axes: list[np.ndarray], choices: tuple[int, ...]) -> np.ndarray:
         steps = max(n for n in choices if n == choices[0] or n ** len(axes) <= cost.affordable(2))
-        return logit_over_turns(model, sources[:1][0], int(labels[0]), axes, steps)
+        return logit_over_turns(model, sources[:1][0], int(wanted[0]), axes, steps)
 
     with evaluating(model):
-        one = turning([axis], ONE_TURN_STEPS)
+        one = turning([axis], ONE_TURN_STEPS) if classifies else None
+        two = turning([axis, X_AXIS], TWO_TURN_STEPS) if classifies and tilts else None
         return {
             "inputs": len(sources),
             "power": layer_power(model, sources.first(few), cost),
@@ -76,11 +79,11 @@ def lens(model: Network, inputs: Any, targets: ArrayLike) -> dict[str, Any]:
                 if isinstance(layer, ZonalFilter)
             },
             "degree_groups": groups,
-            "lost_without_degree": accuracy_lost_by_degree(model, sources, labels, groups, cost),
-            "tilt": accuracy_by_tilt(model, sources, labels) if tilts else None,
+            "lost_without_degree": score_lost_by_degree(model, sources, wanted, groups, cost),
+            "tilt": score_by_tilt(model, sources, wanted, cost) if tilts else None,
             "axis": "five-fold" if five_fold else "pole",
-            "one_turn": {"logit": one.tolist(), **_series(one)},
-            "two_turns": _series(turning([axis, X_AXIS], TWO_TURN_STEPS)) if tilts else None,
+            "one_turn": None if one is None else {"logit": one.tolist(), **_series(one)},
+            "two_turns": None if two is None else _series(two),
         }
 
 
@@ -144,29 +147,50 @@ def degree_groups(band: int) -> list[list[int]]:
     return [[int(low), int(end) - 1] for low, end in pairwise([0, *ends])]
 
 
-def accuracy_lost_by_degree(
-    model: Network, sources: Sources, labels: np.ndarray, groups: list[list[int]], cost: Cost
+def score_lost_by_degree(
+    model: Network, sources: Sources, targets: np.ndarray, groups: list[list[int]], cost: Cost
 ) -> list[float]:
-    """How much upright accuracy falls when each group of degrees is removed from the input."""
+    """How much worse the upright score is when each group of degrees is removed from the input."""
     degree_of = degrees(model.domain.band_limit)
-    right = np.zeros(1 + len(groups))
+    records: list[list[np.ndarray]] = [[] for _ in range(1 + len(groups))]
     for rows in cost.chunks(len(sources)):
         inputs = source_coefficients(model, sources.take(rows))
-        for index, (low, high) in enumerate([[0, -1], *groups]):
+        for found, (low, high) in zip(records, [[0, -1], *groups], strict=True):
             kept = inputs.clone()
             # Masks stay whole.
             kept[(low <= degree_of) & (degree_of <= high), :, : model.config.channels] = 0
             fields = to_field(kept, model.grid).transpose(0, 1)
-            right[index] += (model.task.answers(model.outputs(fields)) == labels[rows]).sum()
-    return ((right[0] - right[1:]) / len(sources)).tolist()
+            found.append(_records(model, fields, sources[rows], targets[rows], None))
+    whole, *others = (model.task.scored(targets, np.concatenate(found)) for found in records)
+    return [(whole - score) * (1 if model.task.higher_is_better else -1) for score in others]
 
 
-def accuracy_by_tilt(model: Network, sources: Sources, labels: np.ndarray) -> dict[int, float]:
-    """Accuracy when each input is tipped by so many degrees, in a random direction."""
+def score_by_tilt(
+    model: Network, sources: Sources, targets: np.ndarray, cost: Cost
+) -> dict[int, float]:
+    """The score when each input is tipped by so many degrees, in a random direction."""
     bearing = np.random.default_rng(0).uniform(0, 2 * np.pi, len(sources))
     axes = np.stack([np.cos(bearing), np.sin(bearing), np.zeros_like(bearing)], axis=-1)
-    outputs = {t: source_outputs(model, sources, turns(axes, np.radians(t))) for t in TILTS}
-    return {t: model.task.scored(labels, model.task.answers(outputs[t])) for t in TILTS}
+    records: dict[int, list[np.ndarray]] = {tilt: [] for tilt in TILTS}
+    for rows in cost.chunks(len(sources)):
+        for tilt, found in records.items():
+            rotations = turns(axes[rows], np.radians(tilt))
+            fields = model.projection.sample(sources[rows], rotations)
+            found.append(_records(model, fields, sources[rows], targets[rows], rotations))
+    return {t: model.task.scored(targets, np.concatenate(found)) for t, found in records.items()}
+
+
+def _records(
+    model: Network,
+    fields: Tensor,
+    sources: Tensor,
+    targets: np.ndarray,
+    rotations: np.ndarray | None,
+) -> np.ndarray:
+    outputs, wanted = model.outputs(fields, in_units=False), model.task.batch(targets, rotations)
+    return model.task.records(
+        outputs, wanted, partial(model.projection.signals, sources, rotations)
+    )
 
 
 def logit_over_turns(

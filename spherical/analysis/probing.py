@@ -5,11 +5,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
+from spherical.data.bands import ToCoefficients
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.harmonics import band_limit_of, harmonic_count
@@ -37,6 +38,13 @@ def to_coefficients(field: Tensor, grid: Grid, degree: int, fitted: int = 0) -> 
             f"expected a field with {len(grid)} points first, not shape {tuple(field.shape)}"
         )
     return _transform(analysis, grid, degree, fitted)(field.double())
+
+
+def channel_coefficients(
+    field: Tensor, grid: Grid, degree: int, vectors: list[list[int]]
+) -> Tensor:
+    """As `to_coefficients`, but each pair of east and north becomes its gradient and its curl."""
+    return _transform(ToCoefficients, grid, degree, tuple(map(tuple, vectors)))(field.double())
 
 
 def tangent_coefficients(field: Tensor, grid: Grid, degree: int, fitted: int = 0) -> Tensor:
@@ -91,5 +99,5 @@ def forget_transforms() -> None:
 
 
 @lru_cache(maxsize=4)
-def _transform(make: Callable[..., nn.Module], grid: Grid, *degrees: int) -> nn.Module:
-    return make(grid, *degrees).double()
+def _transform(make: Callable[..., nn.Module], grid: Grid, *options: Any) -> nn.Module:
+    return make(grid, *options).double()

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from spherical.analysis.probing import call, to_field
+from spherical.analysis.probing import call, channel_coefficients, to_field
 from spherical.data.sources import Sources
 from spherical.data.values import as_inputs, slices
 from spherical.errors import SphericalError
 from spherical.layers.types import FIELD, INVARIANT, output_type
 from spherical.models.network import Network
+from spherical.tasks.classes import ClassTask
 
 
 class Step(NamedTuple):
@@ -24,8 +25,9 @@ class Step(NamedTuple):
 
 
 def trace(model: Network, coefficients: Tensor) -> Iterator[Step]:
-    """The input on the model's grid, each layer's output, and the logits, centred."""
-    values, given = to_field(coefficients, model.grid), FIELD
+    """The input on the model's grid, each layer's output, and the `final_step`."""
+    field = to_field(coefficients, model.grid)
+    values, given = field, FIELD
     signs: Tensor | None = input_signs(model)
     yield Step("input", given.kind, values, signs)
     for name, layer in layers_of(model.body):
@@ -39,7 +41,26 @@ def trace(model: Network, coefficients: Tensor) -> Iterator[Step]:
         elif not (passes_on and signs is not None and len(signs) == values.shape[-1]):
             signs = given.signs(values.shape[-1])
         yield Step(name, given.kind, values, signs)
-    yield Step("logits", "invariant", centred(call(model.head, values)), None)
+    yield final_step(model, model, values, field)
+
+
+@torch.no_grad()
+def final_step(model: Network, parts: Any, values: Tensor, field: Tensor) -> Step:
+    """What the neck and the head of ``parts``, the model or a twin, make of its body's ``values``.
+
+    Logits are centred and other outputs standardised. A map is given by its coefficients.
+    """
+    if parts.neck is not None:
+        values = parts.neck(values.to(model.vertices), field.to(model.vertices))
+    outputs, name = call(parts.head, values), "outputs"
+    if isinstance(model.task, ClassTask):
+        outputs, name = centred(outputs), "logits"
+    if not model.task.dense:
+        return Step(name, "invariant", outputs, None)
+    vectors = model.config.target_vectors
+    band = model.domain.band_limit if vectors else model.band
+    maps = channel_coefficients(outputs.transpose(0, 1).contiguous(), parts.grid, band, vectors)
+    return Step(name, "coefficients", maps, _signs(model.task.outputs, vectors))
 
 
 def layers_of(body: nn.Sequential) -> list[tuple[str, nn.Module]]:
@@ -49,9 +70,13 @@ def layers_of(body: nn.Sequential) -> list[tuple[str, nn.Module]]:
 
 
 def input_signs(model: Network) -> Tensor:
-    """A vector reaches the body as its gradient and its curl, and a reflection reverses curl."""
-    signs = torch.ones(model.config.width, dtype=torch.float64)
-    signs[[curl for _, curl in model.config.vectors]] = -1
+    return _signs(model.config.width, model.config.vectors)
+
+
+def _signs(channels: int, vectors: list[list[int]]) -> Tensor:
+    """A vector is held as its gradient and its curl, and a reflection reverses curl."""
+    signs = torch.ones(channels, dtype=torch.float64)
+    signs[[curl for _, curl in vectors]] = -1
     return signs
 
 

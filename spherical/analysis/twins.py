@@ -24,16 +24,32 @@ from spherical.analysis.probing import (
     to_coefficients,
     to_field,
 )
-from spherical.analysis.tracing import Step, centred, trace
+from spherical.analysis.tracing import Step, final_step, layers_of, trace
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.quadrature import quadrature
+from spherical.models.body import make_body, make_neck
+from spherical.models.domain import Domain
 from spherical.models.network import Network
 
 # Tried first where the usual references may not fit.
 SMALL_REFINEMENT = 2
 # The references of smaller grids are no smaller, and always fit.
 SMALL_GRID = 300
+
+
+class Twin(nn.Module):
+    """A model's body, neck and head on another domain, without the costly rest of a `Network`."""
+
+    def __init__(self, model: Network, domain: Domain) -> None:
+        super().__init__()
+        self.grid, self.body = domain.grid, make_body(model.build, domain, model.config)
+        field = torch.zeros(len(self.grid), 1, model.config.width)
+        values = call(self.body, field).to(field)
+        pair = values.expand(*values.shape[:-2], 2, -1)
+        self.neck = make_neck(self.body, pair, domain, model.config)
+        features = values if self.neck is None else self.neck(values, field)
+        self.head = model.task.head(features.shape[-1], self.grid)
 
 
 class Response(NamedTuple):
@@ -48,7 +64,7 @@ class Response(NamedTuple):
 def layer_aliasing(model: Network, inputs: Tensor, cost: Cost) -> dict[str, Any]:
     """The ``layers``' figures, the ``points`` of the references, and any ``notes`` on them."""
     grid = model.grid
-    own = _respond(model, model.body, grid, inputs, cost)
+    own = _respond(model, model, inputs, cost)
     references: list[Response] = []
 
     def fits(refinement: int) -> bool:
@@ -99,30 +115,29 @@ def _twin_response(model: Network, refinement: int, inputs: Tensor, cost: Cost) 
         quadrature=lambda degree: quadrature(fine_degree(2 * degree, refinement)),
     )
     with torch.random.fork_rng(devices=[]):
-        twin = model.build(domain, **model.config.options).to(model.vertices)
+        twin = Twin(model, domain).to(model.vertices)
     try:
-        twin.load_state_dict(model.body.state_dict())
+        twin.load_state_dict(model.state_dict())
     except RuntimeError:
         raise SphericalError("its weights do not fit its architecture on another grid") from None
-    return _respond(model, twin.eval(), grid, inputs, cost)
+    return _respond(model, twin.eval(), inputs, cost)
 
 
-def _respond(
-    model: Network, body: nn.Sequential, grid: Grid, inputs: Tensor, cost: Cost
-) -> Response:
+def _respond(model: Network, parts: Network | Twin, inputs: Tensor, cost: Cost) -> Response:
+    grid, layers = parts.grid, dict(layers_of(parts.body))
     outputs, lost = defaultdict(list), defaultdict[str, RelativeError](RelativeError)
     for rows in cost.chunks(inputs.shape[1], len(grid) / len(model.grid)):
         for before, step in pairwise(trace(model, inputs[:, rows])):
-            if step.name == "logits":
-                output = centred(call(model.head, call(body, to_field(inputs[:, rows], grid))))
-            else:
-                layer = body.get_submodule(step.name)
+            if (layer := layers.get(step.name)) is not None:
                 output = _layer_response(model, layer, grid, before, step, lost[step.name])
+            else:
+                field = to_field(inputs[:, rows], grid)
+                output = final_step(model, parts, call(parts.body, field), field).values
             by_input = output if step.kind == "invariant" else output.transpose(0, 1)
             outputs[step.name].append(by_input)
     return Response(
         len(grid),
-        table_bytes(body),
+        table_bytes(parts),
         {name: torch.cat(parts) for name, parts in outputs.items()},
         {name: float(lost[name]) for name in outputs},
     )

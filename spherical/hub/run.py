@@ -7,13 +7,12 @@ from pathlib import Path
 from spherical.errors import SphericalError
 from spherical.files import read_json
 from spherical.hub.publish import publish
-from spherical.hub.settings import PublishSettings
+from spherical.hub.settings import PRIVATE_FIGURES, PublishSettings
 
 _PAGES = {"README.md": "model_card.md", "report.md": "report.md", "details.md": "details.md"}
 _RESULTS = ("data", "metrics", "confusions", "latency", "audit", "lens")
-_INPUTS_SECTION = re.compile(rb"^## The inputs\r?\n.*?(?=^## )", re.M | re.S)
-_FIGURE = re.compile(rb"^!\[.*\]\((figures/\w+\.png)\)", re.M)
-_INPUTS_FIGURE = "figures/examples.png"
+_HEADING = re.compile(r"^(?=## )", re.M)
+_FIGURE = re.compile(r"^!\[.*\]\((figures/\w+\.png)\)", re.M)
 
 
 def publish_run(output: Path, models: Sequence[str], settings: PublishSettings) -> str:
@@ -26,7 +25,7 @@ def publish_run(output: Path, models: Sequence[str], settings: PublishSettings) 
         f"{'Published' if result.uploaded else 'Already published'}: "
         f"{settings.bucket.rstrip('/')}/runs/{result.run} "
         f"({'private' if result.private else 'public'} bucket, "
-        f"{'with a' if _INPUTS_FIGURE in files else 'no'} picture of the inputs)"
+        f"{'with' if files.keys() & PRIVATE_FIGURES else 'no'} pictures of the data)"
     )
 
 
@@ -34,13 +33,18 @@ def run_files(output: Path, models: Sequence[str], pictures: bool | None) -> dic
     """The pages, the figures that they show, the results and the checkpoints, and nothing else."""
     if pictures is None:
         pictures = read_json(output / "data.json")["is_mnist"]
-    pages = {name: (output / source).read_bytes() for name, source in _PAGES.items()}
+    pages = {name: (output / source).read_text("utf-8") for name, source in _PAGES.items()}
     if not pictures:
-        pages = {name: _INPUTS_SECTION.sub(b"", page) for name, page in pages.items()}
-    figures = [path.decode() for page in pages.values() for path in _FIGURE.findall(page)]
+        pages = {name: _without_private_sections(page) for name, page in pages.items()}
     paths = [
-        *(path for path in figures if pictures or path != _INPUTS_FIGURE),
+        *(path for page in pages.values() for path in _FIGURE.findall(page)),
         *(f"{name}.json" for name in _RESULTS),
         *(f"checkpoints/{name}{suffix}" for name in models for suffix in (".pt", ".json")),
     ]
-    return pages | {path: (output / path).read_bytes() for path in paths}
+    files = {path: (output / path).read_bytes() for path in paths}
+    return files | {name: page.encode() for name, page in pages.items()}
+
+
+def _without_private_sections(page: str) -> str:
+    sections = _HEADING.split(page)
+    return "".join(s for s in sections if set(_FIGURE.findall(s)).isdisjoint(PRIVATE_FIGURES))

@@ -5,6 +5,8 @@ from pydantic import Field
 from spherical.config import Settings
 
 TIMEOUT_SECONDS = 300.0
+# These show the user's data.
+PRIVATE_FIGURES = ("figures/examples.png", "figures/predictions.png")
 
 
 class PublishSettings(Settings):
@@ -14,5 +16,5 @@ class PublishSettings(Settings):
     private: bool = True
     """Create a private bucket, and refuse a public one."""
     pictures: bool | None = None
-    """Whether to upload the picture of the inputs. None does so for MNIST alone."""
+    """Whether to upload pictures of the inputs and the targets. None does so for MNIST alone."""
     timeout_seconds: float = Field(TIMEOUT_SECONDS, gt=0)

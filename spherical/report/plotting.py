@@ -44,3 +44,13 @@ def log_scale(axes: Any, which: str = "y") -> None:
     axis = getattr(axes, f"{which}axis")
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
+
+
+def short(name: str, width: int = 14) -> str:
+    r"""A user's name for something, as one line that fits a small panel.
+
+    >>> short("two\nlines"), short("a name that goes on")
+    ('two lines', 'a name that g…')
+    """
+    line = "".join(letter if letter.isprintable() else " " for letter in name)
+    return line if len(line) <= width else f"{line[: width - 1]}…"

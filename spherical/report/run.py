@@ -1,25 +1,22 @@
 """The report of one run."""
 
 import platform
+from collections.abc import Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from spherical.report import analysis_figures, training_figures
+from spherical.files import write_json
+from spherical.hub.settings import PRIVATE_FIGURES
+from spherical.report import analysis_figures, data_figures, training_figures
+from spherical.report.findings import ROUNDING, findings
 from spherical.report.pages import write_page
 from spherical.report.results import Results
 
-# Quoted from the model card evalstate/spherical-equivariance-classifiers.
-CARD = {
-    "spectral": {"params": 2057, "canonical": 45.2, "rotated": 40.7, "ms": 2.31},
-    "sola": {"params": 973, "canonical": 17.0, "rotated": 17.7, "ms": 2.35},
-    "mlp": {"params": 1001, "canonical": 21.8, "rotated": 22.1, "ms": 0.31},
-    "mlp_aug": {"params": 1001, "canonical": 24.9, "rotated": 25.1, "ms": 1.84},
-}
+# Each draws nothing if it does not apply to the run.
 FIGURES = [
-    training_figures.examples,
+    data_figures.examples,
+    data_figures.predictions,
     training_figures.accuracy,
     training_figures.curves,
     training_figures.confusions,
@@ -29,40 +26,54 @@ FIGURES = [
     analysis_figures.filters,
     analysis_figures.turns,
 ]
-# A relative error below this is float32 rounding.
-ROUNDING = 1e-4
 
 
-def write_report(results: Results, folder: Path) -> None:
+def write_report(
+    output: Path,
+    store: Path,
+    training: Mapping[str, Mapping[str, Any]],
+    rotation_seeds: Sequence[int],
+    inputs: bool = True,
+) -> None:
+    """Render the report, its second page and the model card from a run's result files.
+
+    Args:
+        output: The folder of the results, into which the pages and figures go.
+        store: The folder of the projected data.
+        training: Each model's name, with its training settings.
+        rotation_seeds: Those of the rotated test sets.
+        inputs: Whether pictures may show the data. Those of MNIST always may.
+    """
+    results = Results.read(output, store, training, rotation_seeds)
+    hidden = () if inputs or results.data["is_mnist"] else PRIVATE_FIGURES
+    drawn = set()
     for draw in FIGURES:
-        draw(results, folder / "figures" / f"{draw.__name__}.png")
+        name = f"figures/{draw.__name__}.png"
+        (path := output / name).unlink(missing_ok=True)
+        if name not in hidden:
+            draw(results, path)
+        if path.exists():
+            drawn.add(draw.__name__)
+    write_pages(results, output, drawn)
+    write_json(output / "data.json", results.data)
+
+
+def write_pages(results: Results, output: Path, figures: Collection[str]) -> None:
+    """The three pages, which show just the ``figures`` that were drawn."""
     versions = {name: version(name) for name in ("torch", "numpy", "scipy", "dvc")}
-    # The card's figures are for digits; beside other data they would mean nothing.
-    card = CARD if results.dataset["config"]["mnist_style"] else {}
-    context = vars(results) | {
-        "card": {name: row for name, row in card.items() if name in results.metrics},
-        "models": {name: _findings(results, name) for name in results.metrics},
-        "versions": {"Python": platform.python_version(), **versions},
-        "rounding": ROUNDING,
-    }
+    models = [findings(results, name) for name in results.training]
+    ranked = sorted(
+        models, key=lambda m: m["validation_rotated"], reverse=results.task.higher_is_better
+    )
     for page in ("report", "details", "model_card"):
-        write_page(page, folder / f"{page}.md", **context)
-
-
-def _findings(results: Results, name: str) -> dict[str, Any]:
-    """One model's figures in one place, with the few facts that are looked up among them."""
-    layers = results.audit[name]["layers"]
-    mistakes = np.array(results.confusions[name]["rotated"])
-    np.fill_diagonal(mistakes, 0)
-    worst = np.unravel_index(mistakes.argmax(), mistakes.shape)
-    lossy = (layer for layer, errors in layers.items() if errors["generic"] > ROUNDING)
-    return {
-        "name": name,
-        **results.metrics[name],
-        **results.latency["models"][name],
-        "config": results.recipes[name]["model"],
-        "training": results.recipes[name]["training"],
-        "logits": layers["logits"],
-        "first_loss": next(lossy, None),
-        "confused": [results.class_names[index] for index in worst] if mistakes.any() else None,
-    }
+        write_page(
+            page,
+            output / f"{page}.md",
+            run=results,
+            task=results.task,
+            models=models,
+            ranked=ranked,
+            figures=figures,
+            versions={"Python": platform.python_version(), **versions},
+            rounding=ROUNDING,
+        )

@@ -161,3 +161,31 @@ def test_no_inputs_and_mismatched_targets_are_refused():
         spherical.audit(model, noise(model, 0))
     with pytest.raises(spherical.SphericalError, match="2 targets for 4 inputs"):
         lens(model, noise(model), [0, 1])
+
+
+@pytest.mark.parametrize("task", ["regression", "segmentation", "field"])
+def test_every_task_is_audited_and_maps_turn_with_the_input(task):
+    settings = {"task": task, "grid": spherical.icosphere(2), "band_limit": 2, "channels": 2}
+    targets = {
+        "regression": np.arange(4.0),
+        "segmentation": np.arange(4 * 162).reshape(4, -1) % 2,
+        "field": np.random.default_rng(1).standard_normal((4, 162, 2)),
+    }[task]
+    if task == "field":
+        settings |= {"vectors": [[0, 1]], "target_channels": 2, "target_vectors": [[0, 1]]}
+    exact = spherical.make_model("exact", **settings, **TINY_EXACT)
+    inputs, last = noise(exact), "logits" if task == "segmentation" else "outputs"
+    result = spherical.audit(exact, inputs)
+    errors = result["layers"][last]
+    if task == "segmentation":
+        # Its head has a ReLU, and its inputs turn to the nearest point.
+        assert errors["icosahedral"] < 1e-5 < errors["generic"] < 0.05 < result["end_to_end"]
+    else:
+        assert max(errors["generic"], errors["aliasing"], result["end_to_end"]) < 1e-4
+        assert result["float64_generic"] < 1e-10 and not result["notes"]
+    placed = spherical.audit(spherical.make_model("mlp", dim=4, **settings))["layers"][last]
+    assert placed["icosahedral"] > 1e-3
+
+    seen = lens(exact, inputs, targets)
+    score = spherical.evaluate(exact, inputs, targets)[f"canonical_{exact.task.score}"]
+    assert seen["tilt"][0] == pytest.approx(score, rel=1e-4) and seen["one_turn"] is None
