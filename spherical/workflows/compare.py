@@ -54,9 +54,8 @@ def compare_experiments(names: list[str], folder: Path) -> list[Row]:
     for index, times in time_models(timed, REPEATS).items():
         rows[int(index)]["latency_ms"] = summarise(times)["median_ms"]
     table, axes = rank(rows, task)
-    write_comparison(
-        ranked := rounded(as_records(table), 6), task, axes, describe_machine(), folder
-    )
+    ranked = rounded(as_records(table), 6)
+    write_comparison(ranked, task, axes, describe_machine(), folder)
     return ranked
 
 

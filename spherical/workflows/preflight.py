@@ -20,7 +20,7 @@ Tree = dict[str, Any]
 
 
 def preflight(variants: list[Tree], stages: list[str]) -> Tree:
-    """For each variant, its error or its models' options and a digest of these stages' stamps."""
+    """For each variant, its error or its models' options and the digests of these stages' stamps."""
     with open_memo() as memo:
         planner = Planner(memo)
         plans = [_plan(planner, params, stages) for params in variants]
@@ -35,9 +35,9 @@ def _plan(planner: Planner, params: Tree, stages: list[str]) -> Tree:
         stamps = planner.stamps(as_params(params))
     except SphericalError as error:
         return {"error": str(error)}
-    used = {name: stamp for name, stamp in stamps.items() if name.partition("@")[0] in stages}
+    used = {name: digest(stamp) for name, stamp in stamps.items() if name.partition("@")[0] in stages}
     models = {name: stamps[f"train@{name}"]["settings"]["model"] for name in params["models"]}
-    return {"digest": digest(used), "options": {k: [*v["options"]] for k, v in models.items()}}
+    return {"stamps": used, "options": {k: [*v["options"]] for k, v in models.items()}}
 
 
 if __name__ == "__main__":

@@ -66,6 +66,7 @@ def checked_variants(
             Run(
                 key=digest(plan, repr(params), code["dvc.yaml"].hex()),
                 files=code | {str(paths.PARAMS): rewritten(original, params).encode()},
+                stamps=plan.get("stamps", {}),
                 **shared,
             ),
             plan.get("error"),

@@ -18,10 +18,12 @@ from spherical.files import read_json, write_file, write_json
 from spherical.workflows import paths
 from spherical.workflows.compare import compare_experiments
 from spherical.workflows.experiments import finished_experiments
+from spherical.workflows.runner import execute
 from spherical.workflows.scaffold import create_project
 from spherical.workflows.study import run_study
 from spherical.workflows.sweep import run_sweep
 from spherical.workflows.tools import run
+from spherical.workflows.variants import checked_variants
 from tests.conftest import FIXTURES, ROOT
 from tests.projects import dvc, in_git, python, set_params, shrink, write_bars
 
@@ -138,6 +140,13 @@ def test_other_data_or_code_is_run_again_and_gets_a_row_of_its_own(project, swep
         table = pd.read_csv(project / "table/comparison.csv")
         assert [*table][:5] == ["model", "dim", "lmax", column, "seeds"] and len(table) == 2
     assert table["latency_ms"].count() == 1
+
+
+def test_a_run_whose_data_changed_after_its_check_is_not_kept(project):
+    (variant,) = checked_variants([[{"models": {"only": ["mine"]}}]], 1, [])
+    write_bars(project / DATA, seed=2)
+    outcome = execute(variant.run._replace(targets=["plan"]))
+    assert "`project` uses changed meanwhile" in outcome.error and not outcome.files
 
 
 def test_a_killed_sweep_continues_its_training(project):
