@@ -5,11 +5,10 @@ from pathlib import Path
 from diskcache import Cache
 
 from spherical.files import read_json, read_yaml
+from spherical.hub.settings import PRIVATE_FIGURES
 from spherical.workflows import paths
 from spherical.workflows.memo import written_key
 from spherical.workflows.params import Params
-
-PICTURE_OF_INPUTS = paths.OUTPUT / "figures/examples.png"
 
 
 def remove_leftovers(params: Params, memo: Cache) -> None:
@@ -28,11 +27,12 @@ def remove_leftovers(params: Params, memo: Cache) -> None:
     planned = map(paths.predictions, ["canonical", *params.evaluation.rotation_seeds])
     for path in set(paths.PREDICTIONS.glob("*.npz")) - set(planned):
         path.unlink()
-    # An experiment would commit the picture that an earlier `dvc repro` drew.
+    # An experiment would commit the pictures of the data that an earlier `dvc repro` drew.
     described = paths.OUTPUT / "data.json"
     private = described.is_file() and not read_json(described)["is_mnist"]
     if private and paths.in_experiment() and not params.publish.pictures:
-        PICTURE_OF_INPUTS.unlink(missing_ok=True)
+        for figure in PRIVATE_FIGURES:
+            (paths.OUTPUT / figure).unlink(missing_ok=True)
 
 
 def _in_lock() -> set[str]:

@@ -35,7 +35,9 @@ def _plan(planner: Planner, params: Tree, stages: list[str]) -> Tree:
         stamps = planner.stamps(as_params(params))
     except SphericalError as error:
         return {"error": str(error)}
-    used = {name: digest(stamp) for name, stamp in stamps.items() if name.partition("@")[0] in stages}
+    used = {
+        name: digest(stamp) for name, stamp in stamps.items() if name.partition("@")[0] in stages
+    }
     models = {name: stamps[f"train@{name}"]["settings"]["model"] for name in params["models"]}
     return {"stamps": used, "options": {k: [*v["options"]] for k, v in models.items()}}
 

@@ -59,7 +59,7 @@ def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
 def _audit_figures(audit: dict[str, Any]) -> dict[str, float | None]:
     layers = dict(audit["layers"])
     figures = {"logit_error": audit["end_to_end"]}
-    figures["network_aliasing"] = layers.pop("logits")["aliasing"]
+    figures["network_aliasing"] = layers.popitem()[1]["aliasing"]
     for key, wanted in ("activation_aliasing", True), ("other_aliasing", False):
         found = [
             own["aliasing"] for n, own in layers.items() if n.startswith("activation") == wanted
