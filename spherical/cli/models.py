@@ -58,6 +58,7 @@ def evaluate(
     labels: Annotated[str | None, Option(help="A variable or a CSV table, as data.labels.")] = None,
     label_column: Annotated[str | None, Option(help="That table's column.")] = None,
     targets: Annotated[str | None, Option(help="Comma-separated, as data.targets.")] = None,
+    target_path: Annotated[str | None, Option(help="As data.target_path.")] = None,
     lead: Annotated[int | None, Option(min=1, help="Steps ahead, as data.lead.")] = None,
     sets: Annotated[int, Option(min=1, max=100, help="Rotated sets, seeded 1, 2, …")] = 3,
     variables: Variables = None,
@@ -78,6 +79,7 @@ def evaluate(
         labels=labels,
         label_column=label_column,
         targets=listed(targets),
+        target_path=target_path,
         lead=lead,
     )
     rows = [

@@ -13,9 +13,9 @@ from spherical.geometry.grid import Grid
 # Values count as strays when they lie more than the training range's width outside that range.
 # More than this share of strays means other units.
 MAX_STRAYS = 0.02
-# So does a whole range this many times narrower than the training data's standard deviation,
-# over at least so many examples.
-MAX_NARROWING, NARROWING_EXAMPLES = 10, 20
+# So does a whole range this many times narrower than the training data's standard deviation:
+# the first for a few examples, and the second for many.
+MAX_NARROWING, MANY = (300, 10), 20
 
 
 class Located(NamedTuple):
@@ -74,7 +74,8 @@ def checked_chunks(spec: InputSpec, given: Located) -> Iterator[np.ndarray]:
         if not spec.masked and kind != "uint8" and np.isnan(planes).any():
             raise SphericalError(
                 "the input has missing values (NaN, or a fill value such as -1.6375e30), but the "
-                "model has no mask for them; train one that is made with masked=True"
+                "model has no mask for them. A model gets masks if its data set has gaps, or in "
+                "Python if it is made with masked=True"
             )
         present += planes.shape[1]
         least = np.fmin(least, np.fmin.reduce(planes, axis=1, initial=np.inf))
@@ -85,9 +86,9 @@ def checked_chunks(spec: InputSpec, given: Located) -> Iterator[np.ndarray]:
             middle, width = (low + high)[channel] / 2, (high - low)[channel]
             strays[channel] += np.count_nonzero(abs(planes[channel] - middle) > 1.5 * width)
         yield values
-    narrow = (most > least) & (MAX_NARROWING * (most - least) < np.minimum(spec.std, high - low))
-    wrong = (strays > MAX_STRAYS * present) | (narrow & (len(given.inputs) >= NARROWING_EXAMPLES))
-    for channel in np.flatnonzero(wrong):
+    widened = MAX_NARROWING[len(given.inputs) >= MANY] * (most - least)
+    narrow = (most > least) & (widened < np.minimum(spec.std, high - low))
+    for channel in np.flatnonzero(narrow | (strays > MAX_STRAYS * present)):
         raise SphericalError(
             f"{spec.channel_name(channel)} runs from {least[channel]:.6g} to {most[channel]:.6g}, "
             f"but the model was trained on {low[channel]:.6g} to {high[channel]:.6g}: the input "

@@ -41,6 +41,8 @@ class ModelConfig(InputSpec):
     target_vectors: list[Annotated[list[int], Pair]] = Field(default_factory=list)
     predicts_inputs: bool = False
     """Whether a field's targets are the input's own channels, at a later time."""
+    lead: int | None = Field(None, ge=1)
+    """How many steps later, where the data set's files said so."""
 
     @model_validator(mode="after")
     def _check_targets(self) -> Self:

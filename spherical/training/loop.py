@@ -21,6 +21,7 @@ from spherical.training.soap import Soap
 from spherical.training.standardising import StandardisingHead
 
 OPTIMISERS: dict[str, type[Soap | AdamW]] = {"soap": Soap, "adamw": AdamW}
+CLOCKS = {"seconds": time.perf_counter, "cpu_seconds": time.process_time}
 WARM_UP = 0.05
 STATISTICS_BATCHES = 24
 # A mean loss this many times that of guessing counts as divergence.
@@ -51,7 +52,8 @@ class Training:
         model, epochs, steps = self.model, self.settings.epochs, self.steps_per_epoch
         if file and (state := file.read(model.vertices.device)):
             self._restore(state)
-        start = time.perf_counter() - (self.history[-1]["seconds"] if self.history else 0)
+        before = self.history[-1] if self.history else {}
+        starts = {key: clock() - before.get(key, 0) for key, clock in CLOCKS.items()}
         whole, done = deepcopy(model.state_dict()), len(self.history)
         bar = tqdm(
             total=epochs * steps, initial=done * steps, desc=self.label, unit="step", disable=None
@@ -65,8 +67,8 @@ class Training:
                     )
                     record[f"validation_{model.task.score}"] = score
                 bar.set_postfix(record)
-                seconds = round(time.perf_counter() - start, 1)
-                self.history.append({"epoch": epoch, **record, "seconds": seconds})
+                times = {key: round(clock() - starts[key], 1) for key, clock in CLOCKS.items()}
+                self.history.append({"epoch": epoch, **record, **times})
                 whole = deepcopy(model.state_dict())
                 if file:
                     file.write(self._state())

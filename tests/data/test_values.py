@@ -155,7 +155,7 @@ def test_a_model_of_other_units_refuses_images_celsius_and_shrunken_values():
     model = trained(kelvin, "equirectangular")
     with pytest.raises(SphericalError, match="uint8 values are scaled"):
         model.project(kelvin.astype(np.uint8))
-    for wrong in kelvin - 273.15, 280 + (kelvin - 280) / 255:
+    for wrong in kelvin - 273.15, 280 + (kelvin - 280) / 255, 280 + (kelvin[:1] - 280) / 1e6:
         with pytest.raises(SphericalError, match="other units"):
             model.project(wrong)
     with pytest.raises(SphericalError, match="transposed"):
