@@ -18,11 +18,12 @@ import torch
 from torch import Tensor
 
 from spherical.geometry.harmonics import harmonic_count
+from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.spin_harmonics import profiles
 
 # Orders go in at most this many blocks, and each skips the degrees below its lowest order.
-BLOCKS = 8
+BLOCKS = 16
 # Tables are computed about this many entries at a time.
 CHUNK_VALUES = 2**20
 
@@ -165,8 +166,8 @@ class LegendreStep(Fixed):
         for number, part in enumerate(terms.split(self.sizes)):
             orders, halves, rings, count = self.shapes[number]
             part = part.view(orders * halves, count, 2 * self.components * columns)
-            product = getattr(self, f"table{number}").bmm(part)
-            result.append(product.view(orders, halves, rings, 2, self.components, columns))
+            sums = product(getattr(self, f"table{number}"), part)
+            result.append(sums.view(orders, halves, rings, 2, self.components, columns))
         return result
 
     def adjoint(self, blocks: list[Tensor]) -> Tensor:
@@ -174,8 +175,8 @@ class LegendreStep(Fixed):
         for number, block in enumerate(blocks):
             orders, halves, rings, _ = self.shapes[number]
             block = block.reshape(orders * halves, rings, 2 * self.components * columns)
-            product = getattr(self, f"table{number}").mT.bmm(block)
-            parts.append(product.view(self.sizes[number], columns))
+            sums = product(getattr(self, f"table{number}").mT, block)
+            parts.append(sums.view(self.sizes[number], columns))
         terms = torch.cat(parts).index_select(0, self.term_of)
         if not self.signed:
             return terms

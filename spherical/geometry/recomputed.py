@@ -27,10 +27,12 @@ class Fixed(nn.Module):
         self.place = place
 
     def keep(self, name: str, values: np.ndarray) -> None:
+        """Takes ``values`` over, with no copy if it can."""
         table = torch.from_numpy(np.ascontiguousarray(values))
         if table.is_floating_point():
+            table = table.to(self.place.dtype)
             # Rounding dust in place of a zero would make denormals, which are very slow.
-            table = nn.functional.hardshrink(table.to(self.place.dtype), 1e-18)
+            torch.hardshrink(table, 1e-18, out=table)
         self.register_buffer(name, table.to(self.place.device), persistent=False)
 
 

@@ -1,7 +1,7 @@
 """Moving fields from one grid to another."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from math import ceil
 from typing import TYPE_CHECKING, Literal
 
@@ -132,7 +132,7 @@ class _Route:
         distances, self.nearest = self.tree.query(_told_apart(target))
         reached = np.count_nonzero(np.bincount(self.nearest))
         self.reorders = distances.max() < 1e-6 and reached >= np.count_nonzero(source.weights)
-        self.transforms: dict[torch.dtype, list[nn.Module]] = {}
+        self.transform = cache(lambda make, grid, lmax, dtype: make(grid, lmax).to(dtype))
 
     @cached_property
     def keeps_axes(self) -> bool:
@@ -172,29 +172,26 @@ class _Route:
         # Float32 would spend its digits on an offset.
         means = columns.mean(axis=0, dtype=float).astype(columns.dtype)
         field = torch.from_numpy(columns - means)
-        if field.dtype not in self.transforms:
-            self.transforms[field.dtype] = [
-                analysis(self.source, self.bands[0]).to(field),
-                synthesis(self.source, self.bands[0]).to(field),
-                synthesis(self.target, self.bands[1]).to(field),
-            ]
-        fit, back, onward = self.transforms[field.dtype]
+        fitted, kept = self.bands
+        fit = self.transform(analysis, self.source, fitted, field.dtype)
         if (holed := missing.any(axis=0) & ~missing.all(axis=0)).any():
-            holes = torch.from_numpy(missing[:, holed])
-            field[:, holed] = self._smoothed_in(holes, field[:, holed], fit, back)
-        coefficients, kept = fit(field), harmonic_count(self.bands[1])
-        result = onward(coefficients[:kept]).numpy()
+            field[:, holed] = self._smoothed_in(
+                torch.from_numpy(missing[:, holed]), field[:, holed], fit
+            )
+        coefficients = fit(field)[: harmonic_count(kept)]
+        result = self.transform(synthesis, self.target, kept, field.dtype)(coefficients).numpy()
         if self.local is not None:
-            coefficients[kept:] = 0
-            result += self.local @ (field - back(coefficients)).numpy()
+            held = self.transform(synthesis, self.source, kept, field.dtype)(coefficients)
+            result += self.local @ (field - held).numpy()
         result = np.where(missing[self.nearest], np.nan, result + means)
         return result.reshape(len(result), len(fields), -1).transpose(1, 0, 2)
 
-    def _smoothed_in(self, holes: Tensor, field: Tensor, fit: nn.Module, back: nn.Module) -> Tensor:
+    def _smoothed_in(self, holes: Tensor, field: Tensor, fit: nn.Module) -> Tensor:
         """Lessen the field's bending, by conjugate gradients on the values in its holes.
 
         A crease at a hole's edge would ring far into the known values.
         """
+        back = self.transform(synthesis, self.source, self.bands[0], field.dtype)
         degree = field.new_tensor(degrees(self.bands[0]))[:, None]
         smooth_share = 1 - (degree / (self.bands[0] + 1)) ** 4
         areas = field.new_tensor(self.source.weights)
@@ -213,7 +210,7 @@ class _Route:
         return field
 
 
-_route = lru_cache(maxsize=2)(_Route)
+_route = lru_cache(maxsize=1)(_Route)
 
 
 def _told_apart(grid: Grid) -> np.ndarray:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from spherical.geometry.grid import RingGrid
 from spherical.geometry.legendre import order_blocks
+from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.spin_harmonics import waves
 
@@ -138,7 +139,7 @@ class RingWaves(Fixed):
             ]
             across = self.sides * count * width
             joined = torch.cat(parts, dim=3).reshape(4 * patterns, sum(self.pairs), across)
-            sums = getattr(self, f"table{number}").bmm(joined)
+            sums = product(getattr(self, f"table{number}"), joined)
             images = self.quadrant_signs.mm(sums.view(4, patterns * length * across))
             result.append(images.view(self.sizes[number], columns))
         return _joined(result).index_select(0, self.slot_of_sample)
@@ -151,7 +152,9 @@ class RingWaves(Fixed):
             patterns, length, count = self.shapes[number]
             across = self.sides * count * width
             folded = self.quadrant_signs.T.mm(images.view(4, patterns * length * across))
-            sums = getattr(self, f"table{number}").mT.bmm(folded.view(4 * patterns, length, across))
+            sums = product(
+                getattr(self, f"table{number}").mT, folded.view(4 * patterns, length, across)
+            )
             sums = sums.view(2, 2, patterns, sum(self.pairs), self.sides, count, width)
             by_group.append(sums.permute(3, 0, 4, 2, 5, 1, 6).flatten(3, 4).split(self.pairs))
         shape = self.sides, sum(self.rings), 2, self.components, columns

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from spherical.geometry.grid import Grid
 from spherical.geometry.legendre import order_blocks
+from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.spin_harmonics import colatitudes_of, waves
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
@@ -72,9 +73,9 @@ class ScatteredWaves(Fixed):
         ]
         rings = torch.cat(parts, dim=2).flatten(2, 3).unbind()
         # A node at a time, which holds one field where all at once would hold a dozen.
-        total = self.shares[0] * self.table.bmm(rings[0])
+        total = self.shares[0] * product(self.table, rings[0])
         for node in range(1, nodes):
-            total = torch.addcmul(total, self.shares[node], self.table.bmm(rings[node]))
+            total = torch.addcmul(total, self.shares[node], product(self.table, rings[node]))
         slots = total.view(tiles * size * self.components, columns)
         return slots.index_select(0, self.slot_of_sample)
 
@@ -83,6 +84,8 @@ class ScatteredWaves(Fixed):
         width = self.components * columns
         slots = samples.index_select(0, self.sample_of_slot).view(tiles, size, width)
         slots = slots * self.weight_of_slot
-        sums = torch.stack([self.table.mT.bmm(slots * share) for share in self.shares.unbind()])
+        sums = torch.stack(
+            [product(self.table.mT, slots * share) for share in self.shares.unbind()]
+        )
         sums = sums.view(1, nodes * tiles, sum(self.orders), 2, self.components, columns)
         return [*sums.permute(2, 0, 1, 3, 4, 5).split(self.orders)]

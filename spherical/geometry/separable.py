@@ -26,6 +26,7 @@ class Synthesis(Fixed):
         self.count = (2 if spin else 1) * harmonic_count(lmax)
         self.waves: RingWaves | ScatteredWaves
         if isinstance(grid, RingGrid):
+            _require_ring_tables(place, grid, lmax, spin)
             self.waves, self.legendre = _ring_steps(place, grid, lmax, spin, fit=False)
         else:
             self.waves = shared(ScatteredWaves, place, grid, lmax, 2 if spin else 1)
@@ -45,9 +46,11 @@ class Analysis(Fixed):
         self.waves: RingWaves | ScatteredWaves
         self.finish: Fixed | None = None
         if isinstance(grid, RingGrid) and grid.highest_order is not None:
-            self.waves, self.legendre = _ring_steps(place, grid, fitted, spin, fit=True)
+            _require_ring_tables(place, grid, fitted, spin)
+            # First, so that its scratch space is free again for the large tables.
             if len(links := overlaps(grid, fitted, spin, place.dtype)):
                 self.finish = ShortRings(place, grid, fitted, spin, links)
+            self.waves, self.legendre = _ring_steps(place, grid, fitted, spin, fit=True)
         else:
             self.finish = _InverseGram(place, grid, fitted, spin, kept)
             synthesis = shared(Synthesis, place, grid, fitted, spin)
@@ -82,19 +85,19 @@ class _InverseGram(Fixed):
         return self.matrix.mm(sums)
 
 
+def _require_ring_tables(place: Place, grid: RingGrid, lmax: int, spin: int) -> None:
+    layout = ring_layout(grid)
+    entries = (1.1 if spin else 0.55) * len(layout.colatitudes) * harmonic_count(lmax)
+    entries += 2 * (lmax + 1) * sum(longitudes.size for longitudes, _ in layout.groups)
+    require_bytes(f"degree {lmax} on the {grid}", entries * place.dtype.itemsize, MAX_TABLE_BYTES)
+
+
 def _ring_steps(
     place: Place, grid: RingGrid, lmax: int, spin: int, fit: bool
 ) -> tuple[RingWaves, LegendreStep]:
-    layout, components = ring_layout(grid), 2 if spin else 1
-    entries = 0.6 * components * len(layout.colatitudes) * harmonic_count(lmax)
-    entries += 2 * (lmax + 1) * sum(longitudes.size for longitudes, _ in layout.groups)
-    require_bytes(f"degree {lmax} on the {grid}", entries * place.dtype.itemsize, MAX_TABLE_BYTES)
-    waves, weights = (
-        shared(RingWaves, place, grid, lmax, components),
-        layout.weights if fit else None,
-    )
+    layout, waves = ring_layout(grid), shared(RingWaves, place, grid, lmax, 2 if spin else 1)
     return waves, LegendreStep.on_rings(
-        place, layout.colatitudes, lmax, spin, layout.mirrored, weights
+        place, layout.colatitudes, lmax, spin, layout.mirrored, layout.weights if fit else None
     )
 
 

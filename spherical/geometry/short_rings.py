@@ -9,14 +9,13 @@ Woodbury's identity gives the true fit::
 High orders vanish near the poles, so few pairs of an order and a ring take part.
 """
 
-from itertools import product
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from spherical.geometry.grid import RingGrid
 from spherical.geometry.legendre import LegendreStep, Terms, order_blocks
+from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.rings import ring_layout
 
@@ -34,14 +33,17 @@ def overlaps(grid: RingGrid, lmax: int, spin: int, dtype: torch.dtype) -> np.nda
         for orders in order_blocks(lmax)
     ]
     sizes = np.sqrt(np.concatenate(power)[: lmax + 1] * layout.weights[short])
-    order, floor, found = np.arange(lmax + 1), max(torch.finfo(dtype).eps, 1e-12), []
+    floor, found = max(torch.finfo(dtype).eps, 1e-12), []
     for ring, size in zip(short, sizes.T, strict=True):
         first, second = np.nonzero(np.outer(size, size) > floor)
-        n = lengths[ring]
-        meet = np.where(first == second, (2 * first % n == 0) & (first > 0), False)
-        meet |= (first != second) & (((first + second) % n == 0) | ((first - second) % n == 0))
-        found.append(np.stack([np.full(meet.sum(), ring), order[first[meet]], second[meet]], 1))
+        meet = _folds_to_zero(first + second, lengths[ring])
+        meet |= _folds_to_zero(first - second, lengths[ring])
+        found.append(np.stack([np.full(meet.sum(), ring), first[meet], second[meet]], axis=1))
     return np.concatenate(found)
+
+
+def _folds_to_zero(order: np.ndarray, length: np.ndarray) -> np.ndarray:
+    return (order % length == 0) & (order != 0)
 
 
 def _lengths(grid: RingGrid) -> np.ndarray:
@@ -77,9 +79,10 @@ class ShortRings(Fixed):
         self.profiles = LegendreStep(place, [terms], lambda _: profiles)
         self.duals = LegendreStep(place, [terms], lambda _: duals)
         self.shape = (*profiles.shape[:3], 2, components)
-        # Between any two halves and seats of one order.
-        echoes = np.einsum("ohst,oiut->ohisu", profiles, duals, optimize=True)
+        # F·D, between any two halves and seats of one order.
+        echoes = profiles[:, :, None] @ duals[:, None].mT
 
+        # Orders that overlap, even through others, are solved together.
         linked = coo_array((np.ones(len(links)), links[:, 1:].T), (lmax + 1,) * 2)
         family = connected_components(linked)[1][order]
         taken, self.sizes = [], []
@@ -87,31 +90,15 @@ class ShortRings(Fixed):
             nodes = np.flatnonzero(family == label)
             rows, seats = row[nodes], seat[nodes]
             overlap = _overlap_matrices(grid, order[nodes], ring[nodes])
-            solutions = np.zeros((4, *(components * len(nodes),) * 2))
-            for chain, (wave, half) in enumerate(product((0, 1), repeat=2)):
-                # The east component's other wave and other half share these coefficients.
+            echo = echoes[rows[:, None], :, :, seats[:, None], seats].transpose(2, 3, 0, 1)
+            echo *= rows[:, None] == rows
+            solutions = np.zeros((4, components * len(nodes), components * len(nodes)))
+            for chain, (wave, half) in enumerate(np.ndindex(2, 2)):
+                # The east component's other wave and other half share the south's coefficients.
                 parts = [(half ^ a, wave ^ a, a) for a in range(components)]
-                system = np.block(
-                    [
-                        [
-                            overlap[t]
-                            @ (
-                                echoes[rows[:, None], h, i, seats[:, None], seats]
-                                * (rows[:, None] == rows)
-                                * (-1 if wave and a != b else 1)
-                            )
-                            for i, _, b in parts
-                        ]
-                        for h, t, a in parts
-                    ]
-                )
-                given = np.block(
-                    [[overlap[t].toarray() * (a == b) for *_, b in parts] for _, t, a in parts]
-                )
-                solutions[chain] = np.linalg.solve(np.eye(len(system)) + system, given)
-                taken += [
-                    np.ravel_multi_index((rows, h, seats, t, a), self.shape) for h, t, a in parts
-                ]
+                solutions[chain] = _solution(parts, overlap, echo)
+                for h, t, a in parts:
+                    taken.append(np.ravel_multi_index((rows, h, seats, t, a), self.shape))
             self.keep(f"solution{number}", solutions)
             self.sizes.append(4 * solutions.shape[1])
         returned = np.full(np.prod(self.shape), sum(self.sizes))
@@ -124,9 +111,21 @@ class ShortRings(Fixed):
         nodes = self.profiles(coefficients)[0].flatten(0, 4).index_select(0, self.taken)
         for number, part in enumerate(nodes.split(self.sizes)):
             part = part.view(4, self.sizes[number] // 4, columns)
-            parts.append(getattr(self, f"solution{number}").bmm(part).flatten(0, 1))
+            parts.append(product(getattr(self, f"solution{number}"), part).flatten(0, 1))
         excess = torch.cat([*parts, nodes.new_zeros(1, columns)]).index_select(0, self.returned)
         return coefficients - self.duals.adjoint([excess.view(*self.shape, columns)])
+
+
+def _solution(parts: list[tuple[int, int, int]], overlap: list, echo: np.ndarray) -> np.ndarray:
+    """(1 + C·F·D)⁻¹·C, for the nodes of these halves, waves and components."""
+    from scipy.linalg import block_diag
+
+    sign = -1 if parts[0][1] else 1
+    system = np.block(
+        [[overlap[t] @ echo[h, i] * sign ** (a ^ b) for i, _, b in parts] for h, t, a in parts]
+    )
+    system[np.diag_indices(len(system))] += 1
+    return np.linalg.solve(system, block_diag(*(overlap[t].toarray() for _, t, _ in parts)))
 
 
 def _overlap_matrices(grid: RingGrid, order: np.ndarray, ring: np.ndarray) -> list:
@@ -138,7 +137,7 @@ def _overlap_matrices(grid: RingGrid, order: np.ndarray, ring: np.ndarray) -> li
     length = _lengths(grid)[ring[i]]
     start = grid.longitudes[[points[0] for points in layout.members]][ring[i]]
     apart, together = (
-        np.cos(step * start) * (step % length == 0) * (step != 0)
+        np.cos(step * start) * _folds_to_zero(step, length)
         for step in (order[i] - order[j], order[i] + order[j])
     )
     scale = layout.weights[ring[i]] * np.where(order[i] * order[j] > 0, 1, 0.5**0.5)

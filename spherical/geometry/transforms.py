@@ -106,7 +106,7 @@ def resolves(grid: Grid, lmax: int) -> bool:
 def highest_degree(grid: Grid) -> int:
     """The highest ``lmax`` that ``grid`` resolves, as far as that is cheap to tell.
 
-    It is exact on rings with equal steps. On other grids it is exact up to 47 and never exceeds
+    It is exact on rings with equal steps. On other grids it is exact below 47 and never exceeds
     63, though `resolves` may accept more.
 
     >>> from spherical.geometry.healpix import healpix

@@ -61,6 +61,12 @@ def test_caps_that_are_empty_or_too_large_are_refused():
         ring_neighbourhood(icosphere(0), 1, True, healpix(64))
 
 
+@pytest.fixture(autouse=True)
+def no_loops(monkeypatch):
+    """Each size of neighbourhood would compile a loop of its own."""
+    monkeypatch.setattr("spherical.ops.dispatch._loops_on", False)
+
+
 def signals(grid):
     coefficients = np.random.default_rng(0).standard_normal((9, 4))
     return torch.tensor(harmonics(grid.points, 2) @ coefficients).T.float()

@@ -66,21 +66,18 @@ def test_a_reordering_is_exact():
     np.testing.assert_allclose(ring.points[order], nested.points, atol=1e-14)
 
 
-@pytest.mark.parametrize("target", [healpix(4), healpix(12)])
-def test_missing_values_stay_missing_and_do_not_spread(target):
+@pytest.mark.parametrize(("target", "error"), [(healpix(4), 0.035), (healpix(12), 0.005)])
+def test_missing_values_stay_missing_and_do_not_spread(target, error):
     source = panorama(32)
     values = np.stack([smooth(source)] * 3) + 1000
     values[0, source.points[:, 0] > 0.5] = values[2] = np.nan
     holed, whole, empty = resample(values, source, target) - 1000
     assert np.isnan(holed[target.points[:, 0] > 0.57]).all() and np.isnan(empty).all()
     assert np.isfinite(holed[target.points[:, 0] < 0.43]).all()
-    assert abs(holed - smooth(target))[target.points[:, 0] < 0.43].std() < TOLERANCE[len(target)]
+    assert abs(holed - smooth(target))[target.points[:, 0] < 0.43].std() < error
     np.testing.assert_allclose(whole, smooth(target), atol=1e-10)
     masked = np.ma.masked_array(np.nan_to_num(values[0], nan=1e30), np.isnan(values[0]))
     np.testing.assert_allclose(resample(masked, source, target) - 1000, holed, atol=1e-8)
-
-
-TOLERANCE = {192: 0.1, 1728: 0.1}
 
 
 def test_labels_keep_their_values_and_type():
