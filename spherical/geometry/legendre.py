@@ -69,7 +69,7 @@ class Terms:
         The duals' products with the waves' weighted sums are the least-squares fit.
         """
         kind, degree = self.kinds_and_degrees
-        result = np.zeros((*kind.shape[:2], len(colatitudes), kind.shape[2]), dtype)
+        result: np.ndarray = np.zeros((*kind.shape[:2], len(colatitudes), kind.shape[2]), dtype)
         count = int((self.orders <= self.lmax).sum())
         step = max(CHUNK_VALUES // result[0].size, 4)
         for rows in np.array_split(np.arange(count), -(-count // step)):

@@ -232,6 +232,6 @@ def _fill_from_nearest(columns: np.ndarray, missing: np.ndarray, grid: Grid) -> 
             tree = KDTree(grid.points[known], balanced_tree=False, compact_nodes=False)
             # Deep in a hole, an exact search is slow and any near value will do.
             nearest = known[tree.query(grid.points[holes], eps=0.2)[1]]
-            columns[np.ix_(holes, group)] = columns[np.ix_(nearest, group)]
+            columns[holes[:, None], group] = columns[nearest[:, None], group]
         else:
             columns[:, group] = 0

@@ -49,7 +49,7 @@ def ring_layout(grid: RingGrid) -> Layout:
     excess = np.bincount(row_of, np.where(south, -totals, totals))
     mirrored = bool(abs(excess[colatitudes < np.pi / 2 - 1e-12]).max(initial=0) < 1e-12)
     if not mirrored:
-        colatitudes, row_of, south = grid.colatitudes, np.arange(len(totals)), 0 * south
+        colatitudes, row_of, south[:] = grid.colatitudes, np.arange(len(totals)), False
     row = row_of[grid.ring_of]
     members = np.split(np.argsort(row, kind="stable"), np.cumsum(np.bincount(row))[:-1])
 
@@ -106,7 +106,9 @@ class RingWaves(Fixed):
         self.rings = [patterns * count for patterns, _, count in self.shapes]
         self.sizes = [4 * p * n * self.sides * count * components for p, n, count in self.shapes]
         for number, (longitudes, _) in enumerate(layout.groups):
-            table = np.zeros((2, 2, *longitudes.shape, sum(self.pairs)), place.precision)
+            table: np.ndarray = np.zeros(
+                (2, 2, *longitudes.shape, sum(self.pairs)), place.precision
+            )
             for pattern, angles in enumerate(longitudes):
                 values = waves(angles, 2 * sum(self.pairs) - 1).reshape(len(angles), -1, 2, 2)
                 table[:, :, pattern] = values.transpose(2, 3, 0, 1)

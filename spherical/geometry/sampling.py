@@ -1,19 +1,11 @@
-"""The grids that a model's input can lie on."""
+"""The sampling of Driscoll and Healy (1994), which the published spherical MNIST uses."""
 
 from math import isqrt
 
 import numpy as np
 
-from spherical.data.projection_settings import ProjectionSettings
-from spherical.geometry.grid import Grid, RingGrid, interned
-from spherical.geometry.icosphere import icosphere
+from spherical.geometry.grid import RingGrid, interned
 from spherical.limits import MAX_POINTS, require_range
-
-
-def input_grid(rank: int, projection: ProjectionSettings) -> Grid:
-    if projection.grid == "icosphere":
-        return icosphere(rank)
-    return driscoll_healy(projection.band_limit + 1)
 
 
 def driscoll_healy(bandwidth: int) -> RingGrid:

@@ -46,7 +46,7 @@ def waves(angles: np.ndarray, highest: int) -> np.ndarray:
 
 def factors(colatitudes: np.ndarray, lmax: int, spin: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """For a, then b: each harmonic's profile ``(harmonics, rings)``, and the index of its wave."""
-    order, sine = abs(orders(lmax)), orders(lmax) < 0
+    order, sine = np.abs(orders(lmax)), orders(lmax) < 0
     u, *rest = profiles(colatitudes, np.arange(lmax + 1), lmax, spin)[:, order, degrees(lmax)]
     signs = np.where(sine, -1, 1)[:, None]
     return [(u, 2 * order + sine), *((v * signs, 2 * order + ~sine) for v in rest)]

@@ -1,4 +1,5 @@
 import json
+import re
 
 import astropy_healpix
 import numpy as np
@@ -15,6 +16,7 @@ from spherical.geometry.points import points
 from spherical.geometry.quadrature import gauss, quadrature
 from spherical.geometry.rotations import polar_rotations, random_rotations
 from spherical.geometry.sampling import driscoll_healy
+from tests.conftest import ROOT
 
 CLOUD = random_rotations(60, 0)[:, 0]
 GAUSSIAN = np.degrees(np.arcsin(np.polynomial.legendre.leggauss(64)[0]))[::-1]
@@ -154,3 +156,10 @@ def test_polar_rotations_keep_the_pole_and_are_uniform():
     np.testing.assert_allclose(matrices[:, :, 2], [[0, 0, 1]] * 2000, atol=1e-15)
     angles = np.arctan2(matrices[:, 1, 0], matrices[:, 0, 0])
     assert stats.kstest(angles, stats.uniform(-np.pi, 2 * np.pi).cdf).pvalue > 1e-3
+
+
+def test_the_manuals_examples_run():
+    page = (ROOT / "docs/grids.md").read_text()
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["picture"].shape == (64, 128) and names["zones"].dtype == bool
