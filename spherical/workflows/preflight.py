@@ -20,7 +20,7 @@ Tree = dict[str, Any]
 
 
 def preflight(variants: list[Tree], stages: list[str]) -> Tree:
-    """For each variant, its error or its models' options and the digests of these stages' stamps."""
+    """For each variant: its error, or its models' options and the digests of these stamps."""
     with open_memo() as memo:
         planner = Planner(memo)
         plans = [_plan(planner, params, stages) for params in variants]
