@@ -33,7 +33,7 @@ def model_figures(files: Mapping[str, bytes]) -> dict[str, dict[str, Any]]:
             counts = np.sum(json.loads(files["output/confusions.json"])[name]["canonical"], axis=1)
             own["baseline_acc"] = round(float(counts.max() / counts.sum()), 6)
         if curve := files.get(paths.curve(name).as_posix()):
-            own["training_seconds"] = json.loads(curve)[-1]["seconds"]
+            own["training_seconds"] = json.loads(curve)[-1]["cpu_seconds"]
         if name in audits:
             own |= _audit_figures(audits[name])
     return figures

@@ -73,7 +73,9 @@ def swept(tmp_path_factory):
 @pytest.fixture
 def project(swept, tmp_path, monkeypatch):
     monkeypatch.chdir(copy := shutil.copytree(swept[0], tmp_path / "copy"))
-    return copy
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield copy
+    sys.modules.pop("helper", None)
 
 
 def state(project):
@@ -122,6 +124,7 @@ def test_experiments_can_be_pushed_pulled_and_compared(project, tmp_path, monkey
     # The clone's workspace lacks the model's file.
     assert all(row["latency_ms"] is None for row in rows)
     dvc(tmp_path / "clone", "exp", "apply", finished_experiments()[0].name)
+    write_file(tmp_path / "clone/models/notes.txt", "")
     assert load(paths.checkpoint("mine")).parameter_count() == rows[0]["params"]
 
 
@@ -188,22 +191,6 @@ def test_an_experiment_of_the_first_release_is_compared(tmp_path, monkeypatch):
     assert 1 / 9 <= row["baseline_acc"] < 0.2 and row["latency_ms"] > 0
 
 
-def test_a_study_writes_only_its_own_folder(project):
-    # The study's seeds must win over the model's own.
-    models = {"only": ["mlp"], "mlp": {"training": {"seed": 7}}}
-    study = {"title": "Tiny", "seeds": [0, 1], "runs": {"a": {"models": models}}}
-    write_json(project / "studies/tiny.yaml", study | {"keep": {"first": "a/mlp"}})
-    python("-m", "spherical", "study", "tiny")
-    metrics = read_json(project / "output/studies/tiny/metrics.json")["a/mlp"]
-    errors = [seed["logit_error"] for seed in metrics["seeds"].values()]
-    assert errors[0] != errors[1] and metrics["logit_error"] == pytest.approx(np.mean(errors), 0.01)
-    assert [path.name for path in paths.OUTPUT.iterdir()] == ["studies"] and not paths.LOCK.exists()
-    data = np.load(DATA)
-    kept = load(project / "output/studies/tiny/first.pt")
-    again = evaluate(kept, data["x_test"], data["y_test"], rotation_seeds=[1])
-    assert again["rotated_acc"] == metrics["seeds"]["0"]["rotated_acc"]
-
-
 SCRIPT = """
 import shutil
 
@@ -223,23 +210,35 @@ def findings(models, data, folder):
 """
 
 
-def test_a_studys_script_makes_its_data_once_and_new_notes_train_nothing(project):
+def test_a_study_writes_its_own_folder_and_a_repeat_makes_and_trains_nothing(project):
     write_file(project / "studies/bars.py", SCRIPT)
-    run_ = {"data": {"path": "data/studies/bars/bars.npz"}, "models": {"only": ["mlp"]}}
-    study = {"title": "Bars", "seeds": [0], "runs": {"a": run_}, "script": "bars", "audit": False}
-    write_json(project / "studies/bars.yaml", study)
-    assert "making" in python("-m", "spherical", "study", "bars")
+    # The study's seeds must win over the model's own.
+    models = {"only": ["mlp"], "mlp": {"training": {"seed": 7}}}
+    runs = {"a": {"data": {"path": "data/studies/bars/bars.npz"}, "models": models}}
+    study = {"title": "Bars", "seeds": [0, 1], "runs": runs, "script": "bars"}
+    write_json(project / "studies/bars.yaml", study | {"keep": {"first": "a/mlp"}})
+    assert "making" in python("-m", "spherical", "study", "bars", "--jobs=1")
+    assert [path.name for path in paths.OUTPUT.iterdir()] == ["studies"] and not paths.LOCK.exists()
+    assert not run("git", "status", "--short", "data")
+
+    folder, data = project / "output/studies/bars", np.load("datasets/private.npz")
+    metrics = read_json(folder / "metrics.json")["a/mlp"]
+    errors = [seed["logit_error"] for seed in metrics["seeds"].values()]
+    assert errors[0] != errors[1] and metrics["logit_error"] == pytest.approx(np.mean(errors), 0.01)
+    again = evaluate(load(folder / "first.pt"), data["x_test"], data["y_test"], rotation_seeds=[1])
+    assert again["rotated_acc"] == metrics["seeds"]["0"]["rotated_acc"]
+    share = metrics["params"] / 20
+    assert read_json(folder / "findings.json")[0]["rows"] == [{"row": "a/mlp", "share": share}]
+
+    # A second training would take another time, and so add a curve to the cache.
     cached = set(project.glob(".dvc/cache/**/*"))
-    write_json(project / "studies/bars.yaml", study | {"notes": ["A note."]})
+    changes = {"seeds": [0], "notes": ["A note."], "audit": False}
+    write_json(project / "studies/bars.yaml", study | changes)
     assert "making" not in python("-m", "spherical", "study", "bars")
     assert set(project.glob(".dvc/cache/**/*")) == cached
-    folder = project / "output/studies/bars"
-    share = read_json(folder / "metrics.json")["a/mlp"]["params"] / 20
-    assert read_json(folder / "findings.json")[0]["rows"] == [{"row": "a/mlp", "share": share}]
     report = (folder / "report.md").read_text()
     assert f"| row | share |\n| --- | ---: |\n| a/mlp | {share:.4g} |" in report
     assert "A note." in report and "logit" not in report
-    assert "studies/bars" not in run("git", "status", "--short", "--untracked-files", "data")
 
 
 def test_a_study_checks_its_last_run_before_it_trains_its_first(project):
