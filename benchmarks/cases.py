@@ -6,13 +6,8 @@ from itertools import product
 
 from torch import nn
 
-from benchmarks.peers import (
-    E3nnConv,
-    HarmonicsConv,
-    e3nn_activation,
-    gauss_shape,
-    harmonics_attention,
-)
+from benchmarks.grids import Shape, activation_shapes, attention_shapes
+from benchmarks.peers import E3NN_UP_TO, convolutions, e3nn_activation, harmonics_attention
 from spherical.geometry.harmonics import harmonic_count
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.neighbourhoods import ring_neighbourhood
@@ -39,17 +34,6 @@ SIZES = [
     # Not tuned to.
     Size(3, 9, batch=37, channels=(24,), heads=(3,)),
 ]
-# The fastest peer's time over ours, at the first three sizes.
-TARGETS = {
-    "transform": (5, 2.5, 2),
-    "convolution": (5, 2.5, 2),
-    "activation": (3, 2, 2),
-    "softmax SoLA": (3, 2, 2),
-    "linear SoLA": (8, 5, 5),
-}
-
-# e3nn derives its tables symbolically, which takes many minutes beyond this degree.
-E3NN_UP_TO = 30
 
 # A module, and its input's shape with None for the batch.
 Entry = tuple[nn.Module, tuple[int | None, ...]]
@@ -60,7 +44,8 @@ class Race:
     channels: int
     heads: int | None
     ours: dict[str, Entry]
-    peers: dict[str, Entry]
+    peers: dict[str, dict[Shape, Entry]]
+    """Each library, on each grid that it may choose."""
 
 
 def races(size: Size) -> Iterator[Race]:
@@ -73,30 +58,21 @@ def races(size: Size) -> Iterator[Race]:
             ("transform", round_trip, None),
             ("convolution", layer, layer.filter),
         ):
-            weight = mix.weight if mix else None
-            peers: dict[str, HarmonicsConv | E3nnConv] = {
-                "torch-harmonics": HarmonicsConv(gauss_shape(len(mesh)), lmax, weight),
-                "torch-harmonics, smallest grid": HarmonicsConv(
-                    (lmax + 1, 2 * lmax + 2), lmax, weight
-                ),
-            }
-            if lmax <= E3NN_UP_TO:
-                peers["e3nn"] = E3nnConv(lmax, mix)
-            shaped: dict[str, Entry] = {
-                k: (p, (None, channels, *p.shape)) for k, p in peers.items()
+            shaped: dict[str, dict[Shape, Entry]] = {
+                library: {shape: (peer, (None, channels, *shape)) for shape, peer in peers.items()}
+                for library, peers in convolutions(lmax, len(mesh), mix).items()
             }
             yield Race(channels, None, {name: (ours, field)}, shaped)
 
         if lmax > E3NN_UP_TO:
             continue
         count, activation = harmonic_count(lmax), OversampledActivation(nn.GELU(), lmax)
-        peer = e3nn_activation(nn.GELU(), lmax, len(activation.grid))
-        yield Race(
-            channels,
-            None,
-            {"activation": (activation, (count, None, channels))},
-            {"e3nn": (peer, (None, channels, count))},
-        )
+        on_grids: dict[Shape, Entry] = {
+            shape: (e3nn_activation(nn.GELU(), lmax, shape), (None, channels, count))
+            for shape in activation_shapes(lmax, len(activation.grid))
+        }
+        entry = activation, (count, None, channels)
+        yield Race(channels, None, {"activation": entry}, {"e3nn": on_grids})
 
     near = ring_neighbourhood(mesh)
     for channels, heads in product(size.channels, size.heads):
@@ -111,6 +87,11 @@ def races(size: Size) -> Iterator[Race]:
             )
             for variant in ("softmax", "linear")
         }
-        peer = harmonics_attention(len(mesh), len(near.pairs) / len(mesh), channels, heads)
-        shape = (None, channels, *gauss_shape(len(mesh)))
-        yield Race(channels, heads, layers, {"torch-harmonics": (peer, shape)})
+        on_grids = {
+            shape: (
+                harmonics_attention(shape, len(near.pairs) / len(mesh), channels, heads),
+                (None, channels, *shape),
+            )
+            for shape in attention_shapes(lmax, len(mesh))
+        }
+        yield Race(channels, heads, layers, {"torch-harmonics": on_grids})

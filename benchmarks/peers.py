@@ -2,35 +2,40 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 import torch_harmonics
 from e3nn import o3
 from e3nn.nn import S2Activation
+from e3nn.o3 import Legendre
 from torch import Tensor, nn
 
+from benchmarks.grids import Shape, e3nn_shapes, harmonics_shapes
+from spherical.geometry.latlon import latlon
 from spherical.layers.spectral import ZonalFilter
 
 GAUSS = "legendre-gauss"
-
-
-def gauss_shape(points: int) -> tuple[int, int]:
-    """The n × 2n grid with about that many points."""
-    rings = round(math.sqrt(points / 2))
-    return rings, 2 * rings
+# e3nn derives its tables symbolically, which takes many minutes beyond this degree.
+E3NN_UP_TO = 30
 
 
 class HarmonicsConv(nn.Module):
     """torch-harmonics' transforms, with real weights between them, or nothing if there are none."""
 
-    def __init__(self, shape: tuple[int, int], lmax: int, weight: Tensor | None) -> None:
+    def __init__(self, shape: Shape, lmax: int, weight: Tensor | None) -> None:
         super().__init__()
         self.shape = shape
         self.analysis = torch_harmonics.RealSHT(*shape, lmax + 1, lmax + 1, GAUSS).float()
         self.synthesis = torch_harmonics.InverseRealSHT(*shape, lmax + 1, lmax + 1, GAUSS).float()
         self.weight = None if weight is None else nn.Parameter(weight.detach().clone())
+        heights, weights = np.polynomial.legendre.leggauss(shape[0])
+        longitudes = np.arange(shape[1]) * 360 / shape[1]
+        self.points = latlon(np.degrees(np.arcsin(-heights)), longitudes).points
+        self.areas = np.repeat(weights, shape[1])
 
     def forward(self, field: Tensor) -> Tensor:
         coefficients = self.analysis(field)
@@ -41,20 +46,36 @@ class HarmonicsConv(nn.Module):
 
 
 class E3nnConv(nn.Module):
-    """e3nn's transforms on its smallest grid for the band, around our own filter."""
+    """e3nn's transforms, around our own filter."""
 
-    def __init__(self, lmax: int, mix: ZonalFilter | None) -> None:
+    def __init__(self, shape: Shape, lmax: int, mix: ZonalFilter | None) -> None:
         super().__init__()
-        self.synthesis = _precise(o3.ToS2Grid, lmax)
-        self.shape = (self.synthesis.res_beta, self.synthesis.res_alpha)
-        self.analysis = _precise(o3.FromS2Grid, self.shape, lmax)
-        self.mix = mix
+        self.shape, self.mix = shape, mix
+        self.synthesis = _precise(o3.ToS2Grid, lmax, shape)
+        self.analysis = _precise(o3.FromS2Grid, shape, lmax)
+        self.points = self.synthesis.grid.reshape(-1, 3).double().numpy()
+        self.areas = np.repeat(np.sin(self.synthesis.betas.numpy()), shape[1])
 
     def forward(self, field: Tensor) -> Tensor:
         coefficients = self.analysis(field)
         if self.mix is not None:
             coefficients = self.mix(coefficients.permute(2, 0, 1).contiguous()).permute(1, 2, 0)
         return self.synthesis(coefficients.contiguous())
+
+
+def convolutions(
+    lmax: int, points: int, mix: ZonalFilter | None
+) -> dict[str, dict[Shape, HarmonicsConv | E3nnConv]]:
+    """Each library's convolution, or its bare transform, on each grid that it may choose."""
+    weight = mix.weight if mix else None
+    peers: dict[str, dict[Shape, HarmonicsConv | E3nnConv]] = {
+        "torch-harmonics": {
+            shape: HarmonicsConv(shape, lmax, weight) for shape in harmonics_shapes(lmax, points)
+        }
+    }
+    if lmax <= E3NN_UP_TO:
+        peers["e3nn"] = {shape: E3nnConv(shape, lmax, mix) for shape in e3nn_shapes(lmax)}
+    return peers
 
 
 class PeerClassifier(nn.Module):
@@ -71,33 +92,42 @@ class PeerClassifier(nn.Module):
         return self.head(self.body((signals - 0.2) / 0.3).flatten(2) @ self.areas)
 
 
-def e3nn_activation(function: Callable[[Tensor], Tensor], lmax: int, points: int) -> S2Activation:
-    """On about as many points as ours, which is fewer than it needs for the same exactness."""
-    betas = max(2 * (lmax + 1), 2 * round(math.sqrt(points) / 2))
-    alphas = max(2 * lmax + 1, (points // betas - 1) // 2 * 2 + 1)
-    irreps = o3.Irreps.spherical_harmonics(lmax)
-    return _precise(S2Activation, irreps, function, (betas, alphas))
+def e3nn_activation(function: Callable[[Tensor], Tensor], lmax: int, shape: Shape) -> S2Activation:
+    return _precise(S2Activation, o3.Irreps.spherical_harmonics(lmax), function, shape)
+
+
+@cache
+def _legendre(degrees: tuple[int, ...]) -> nn.Module:
+    return Legendre(list(degrees))
 
 
 def _precise(layer: Callable[..., nn.Module], *arguments: Any) -> Any:
     """Build e3nn's tables in float64 and then cast them; in float32 they are wrong by degree 30."""
     torch.set_default_dtype(torch.float64)
     try:
-        return layer(*arguments, normalization="integral").float()
+        # Otherwise it derives the same polynomials anew for every grid.
+        with patch.object(o3, "Legendre", lambda degrees: _legendre(tuple(degrees))):
+            return layer(*arguments, normalization="integral").float()
     finally:
         torch.set_default_dtype(torch.float32)
 
 
-def harmonics_attention(points: int, neighbours: float, channels: int, heads: int) -> nn.Module:
+def harmonics_attention(shape: Shape, neighbours: float, channels: int, heads: int) -> nn.Module:
     """With its compiled kernel, and the widest cap that gives it no more neighbours than ours."""
     assert torch_harmonics.attention.optimized_kernels_is_available()
-    shape = gauss_shape(points)
-    cutoff = 1.1 * math.acos(1 - 2 * neighbours / points)
-    while True:
-        layer = torch_harmonics.NeighborhoodAttentionS2(
-            channels, shape, shape, GAUSS, GAUSS, heads, bias=False, theta_cutoff=cutoff
-        )
-        # Its table lists the neighbours of one point on each latitude.
-        if len(layer.psi_col_idx) / shape[0] <= neighbours:
-            return layer
+    return _attention(shape, _widest_cutoff(shape, neighbours), channels, heads)
+
+
+@cache
+def _widest_cutoff(shape: Shape, neighbours: float) -> float:
+    cutoff = 1.1 * math.acos(1 - 2 * neighbours / math.prod(shape))
+    # Its table lists the neighbours of one point on each latitude.
+    while len(_attention(shape, cutoff, 1, 1).psi_col_idx) / shape[0] > neighbours:
         cutoff *= 0.98
+    return cutoff
+
+
+def _attention(shape: Shape, cutoff: float, channels: int, heads: int) -> Any:
+    return torch_harmonics.NeighborhoodAttentionS2(
+        channels, shape, shape, GAUSS, GAUSS, heads, bias=False, theta_cutoff=cutoff
+    )

@@ -1,49 +1,52 @@
 """Time our layers and the peers' side by side, into results.json and setup.json."""
 
 import argparse
-import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnxruntime
 import torch
 from tqdm import tqdm
 
 from benchmarks.agreement import check_agreement
-from benchmarks.cases import SIZES, TARGETS, Entry, Size, races
-from benchmarks.peers import E3nnConv, HarmonicsConv, PeerClassifier
+from benchmarks.cases import SIZES, Entry, Size, races
+from benchmarks.grids import Shape
+from benchmarks.peers import PeerClassifier, convolutions
+from benchmarks.timing import Call, fastest, medians
 from spherical import make_model
-from spherical.analysis.latency import describe_machine, time_interleaved
+from spherical.analysis.latency import describe_machine
 from spherical.export import to_onnx
 from spherical.files import rounded, write_json
-from spherical.geometry.quadrature import gauss_legendre
 from spherical.layers.spectral import ZonalFilter
 from spherical.training.resources import keep_freed_memory
 
 FOLDER = Path(__file__).parent
-SECONDS_PER_RACE = 0.6
-CLASSIFIER_TARGET = 6
+Row = dict[str, Any]
 
 
-def medians(calls: Mapping[str, Callable[[], object]]) -> dict[str, float]:
-    """At least three rounds after a warm-up, and more of anything quick."""
-    # Twice, since the first call may compile.
-    for _ in range(2):
-        start = time.perf_counter()
-        for call in calls.values():
-            call()
-        elapsed = time.perf_counter() - start
-    repeats = int(np.clip(SECONDS_PER_RACE / elapsed, 3, 500))
-    burst = min(10, max(1, repeats // 8))
-    times = time_interleaved(calls, repeats, burst, warm_up=int(burst > 1))
-    return {name: float(np.median(values)) for name, values in times.items()}
+def race_rows(ours: Mapping[str, Call], peers: Mapping[str, Mapping[Shape, Call]]) -> list[Row]:
+    """A row for each of our cases against each peer, on that peer's fastest grid."""
+    grids = {peer: fastest(calls) for peer, calls in peers.items()}
+    times = medians({**ours, **{peer: peers[peer][grid] for peer, grid in grids.items()}})
+    return [
+        {
+            "case": case,
+            "peer": peer,
+            "ours_ms": times[case],
+            "peer_ms": times[peer],
+            "peer_grid": "{}×{}".format(*grid),
+            "grids_tried": " ".join("{}×{}".format(*shape) for shape in peers[peer]),
+        }
+        for case in ours
+        for peer, grid in grids.items()
+    ]
 
 
-def step(entry: Entry, batch: int, training: bool) -> Callable[[], object]:
+def step(entry: Entry, batch: int, training: bool) -> Call:
     module, shape = entry
     values = torch.randn([size or batch for size in shape], requires_grad=training)
     if not training:
@@ -53,8 +56,8 @@ def step(entry: Entry, batch: int, training: bool) -> Callable[[], object]:
     return lambda: torch.autograd.grad(module(values), wanted, seed)
 
 
-def layer_rows(size: Size, only: str) -> list[dict[str, Any]]:
-    rows, column = [], SIZES.index(size)
+def layer_rows(size: Size, only: str) -> list[Row]:
+    rows = []
     modes = [
         ("batch 1", 1, False),
         ("inference", size.batch, False),
@@ -64,70 +67,52 @@ def layer_rows(size: Size, only: str) -> list[dict[str, Any]]:
         if not any(only in layer for layer in race.ours):
             continue
         for mode, batch, training in modes:
-            calls = {
-                name: step(entry, batch, training)
-                for name, entry in (race.ours | race.peers).items()
+            call = partial(step, batch=batch, training=training)
+            ours = {layer: call(entry) for layer, entry in race.ours.items()}
+            peers = {
+                peer: {shape: call(entry) for shape, entry in entries.items()}
+                for peer, entries in race.peers.items()
             }
             with torch.set_grad_enabled(training):
-                times = medians(calls)
-            for layer in race.ours:
-                facts = {
-                    "layer": layer,
-                    "rank": size.rank,
-                    "lmax": size.lmax,
-                    "channels": race.channels,
-                }
-                facts |= {"heads": race.heads, "mode": mode, "batch": batch}
+                found = race_rows(ours, peers)
+            for row in found:
+                facts = {"layer": row["case"], "rank": size.rank, "lmax": size.lmax}
+                facts |= {"channels": race.channels, "heads": race.heads}
+                facts |= {"mode": mode, "batch": batch}
                 case = ", ".join(f"{k} {v}" for k, v in facts.items() if v).removeprefix("layer ")
-                target = TARGETS[layer][column] if column < 3 else None
-                rows += [
-                    row(case, peer, times[layer], times[peer], target) | facts
-                    for peer in race.peers
-                ]
+                rows.append(row | {"case": case} | facts)
     return rows
 
 
-def classifier_rows() -> tuple[list[dict[str, Any]], dict[str, str]]:
+def classifier_rows() -> tuple[list[Row], list[str]]:
     """The whole `spectral` network at batch 1, eager and in ONNX Runtime; and failed exports."""
     model, signal = make_model("spectral").eval(), torch.rand(1, 162)
-    filters = ZonalFilter(1, 16, 6), ZonalFilter(16, 16, 6)
-    peers = {
-        name: PeerClassifier(
-            HarmonicsConv((rings, 2 * rings), 6, filters[0].weight),
-            HarmonicsConv((rings, 2 * rings), 6, filters[1].weight),
-            gauss_legendre(2 * rings - 1).weights,
-        )
-        for name, rings in [("torch-harmonics", 9), ("torch-harmonics, smallest grid", 7)]
+    first, second = (convolutions(6, 162, ZonalFilter(inputs, 16, 6)) for inputs in (1, 16))
+    eager: dict[str, dict[Shape, Call]] = {peer: {} for peer in first}
+    exported: dict[str, dict[Shape, Call]] = {peer: {} for peer in first}
+    for peer, layers in first.items():
+        for shape, layer in layers.items():
+            network = PeerClassifier(layer, second[peer][shape], layer.areas).eval()
+            image = torch.rand(1, 1, *shape)
+            eager[peer][shape] = partial(network, image)
+            with suppress(torch.onnx.OnnxExporterError):
+                exported[peer][shape] = _exported(network, image)
+    failures = [peer for peer, calls in exported.items() if not calls]
+    in_runtime = {
+        peer if calls else f"{peer}, eager": calls or eager[peer]
+        for peer, calls in exported.items()
     }
-    first, second = (E3nnConv(6, mix) for mix in filters)
-    areas = np.repeat(np.sin(first.synthesis.betas.numpy()), first.shape[1])
-    peers["e3nn"] = PeerClassifier(first, second, areas)
-
-    calls: dict[str, Callable[[], object]] = {"ours": partial(model, signal)}
-    exported, failures = {"ours": _onnx_call(to_onnx(model), signal)}, {}
-    for name, peer in peers.items():
-        image = torch.rand(1, 1, *peer.body[0].shape)  # type: ignore[misc]
-        calls[name] = partial(peer.eval(), image)
-        try:
-            program: Any = torch.onnx.export(peer, (image,), verbose=False)
-            call = _onnx_call(program.model_proto.SerializeToString(), image)
-            torch.testing.assert_close(torch.tensor(call()[0]), peer(image), atol=1e-3, rtol=1e-3)
-            exported[name] = call
-        except Exception as error:
-            failures[name] = type(error).__name__
+    case, ours = "spectral classifier, batch 1", _onnx_call(to_onnx(model), signal)
     with torch.inference_mode():
-        times = medians(calls | {f"onnx {name}": call for name, call in exported.items()})
-    case = "spectral classifier, batch 1"
-    rows = [row(case, name, times["ours"], times[name], CLASSIFIER_TARGET) for name in peers]
-    for name in peers:
-        peer_ms = times.get(f"onnx {name}", times[name])
-        label = name if name in exported else f"{name}, eager"
-        rows.append(row(f"{case}, ONNX Runtime", label, times["onnx ours"], peer_ms, None))
-    return rows, failures
+        rows = race_rows({case: partial(model, signal)}, eager)
+        return rows + race_rows({f"{case}, ONNX Runtime": ours}, in_runtime), failures
 
 
-def row(case: str, peer: str, ours: float, theirs: float, target: float | None) -> dict[str, Any]:
-    return {"case": case, "peer": peer, "ours_ms": ours, "peer_ms": theirs, "target": target}
+def _exported(network: PeerClassifier, image: torch.Tensor) -> Call:
+    program: Any = torch.onnx.export(network, (image,), verbose=False)
+    call = _onnx_call(program.model_proto.SerializeToString(), image)
+    torch.testing.assert_close(torch.tensor(call()[0]), network(image), atol=1e-3, rtol=1e-3)
+    return call
 
 
 def _onnx_call(content: bytes, values: torch.Tensor) -> Callable[[], Any]:
@@ -150,7 +135,8 @@ def main() -> None:
         for size in SIZES[:4]:
             for r in layer_rows(size, layer) if str(size.rank) in ranks else []:
                 ratio = r["peer_ms"] / r["ours_ms"]
-                print(f"{r['case']}: {r['ours_ms']:.3g} ms, {ratio:.1f}× {r['peer']}")
+                peer = f"{r['peer']} on {r['peer_grid']}"
+                print(f"{r['case']}: {r['ours_ms']:.3g} ms, {ratio:.1f}× {peer}")
         return
 
     agreement = {f"lmax {size.lmax}": check_agreement(size.rank, size.lmax) for size in SIZES[:3]}
