@@ -73,6 +73,11 @@ def test_a_counter_sees_the_arithmetic(case):
     assert counter.get_total_flops() > 0 and not ran
 
 
+def test_autocast_gives_the_same_precision_at_every_size():
+    with torch.autocast("cpu", torch.bfloat16):
+        assert layers.PointwiseLinear(3, 4)(torch.randn(162, 2, 3)).dtype is torch.bfloat16
+
+
 def test_the_profiler_names_a_loop():
     with torch.profiler.profile() as profile:
         synthesis(MESH, 3)(torch.randn(16, 2))
