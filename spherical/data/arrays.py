@@ -45,6 +45,9 @@ class LazyArray:
     def values_each(self) -> int:
         return math.prod(self.shape[1:])
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
     def take(self, rows: np.ndarray) -> "LazyArray":
         """Some of the rows, without reading them."""
         return LazyArray((len(rows), *self.shape[1:]), self.dtype, lambda some: self[rows[some]])

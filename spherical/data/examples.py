@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from spherical.data.arrays import LazyArray, joined
+from spherical.data.arrays import LazyArray, joined, naming_damage
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 
@@ -16,7 +17,7 @@ SPLIT_WORDS = {
     **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
-COLUMNS = ("targets", "splits", "groups", "times")
+COLUMNS = ("targets", "splits", "groups", "times", "origins", "frames")
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,18 @@ class Examples:
     inputs: LazyArray
     """Images ``(n, height, width, channels)``, or values ``(n, points, channels)`` on `grid`."""
     targets: np.ndarray | None = None
-    """As the files have them."""
+    """A label, or a row of numbers, as the files have them."""
+    maps: LazyArray | None = None
+    """Targets at each point, ``(n, points, channels)`` on `grid`."""
+    target_names: list[str] | None = None
     splits: np.ndarray | None = None
     """The user's own division, as names from `SPLITS`."""
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    origins: np.ndarray | None = None
+    """The number of the file that each example is in."""
+    frames: np.ndarray | None = None
+    """If targets are taken later: the input's row, the target's row, and their unbroken run."""
     grid: Grid | None = None
     channel_names: list[str] | None = None
     ordered: bool = True
@@ -45,7 +53,8 @@ class Examples:
     def take(self, rows: np.ndarray) -> "Examples":
         given = {key: values for key in COLUMNS if (values := getattr(self, key)) is not None}
         taken = {key: values[rows] for key, values in given.items()}
-        return replace(self, inputs=self.inputs.take(rows), **taken)
+        maps = None if self.maps is None else self.maps.take(rows)
+        return replace(self, inputs=self.inputs.take(rows), maps=maps, **taken)
 
     def rows_of(self, split: str) -> np.ndarray:
         """The rows of one of the user's own sets. Data that is not divided is all for training."""
@@ -59,7 +68,7 @@ class Examples:
 
 def concatenated(parts: dict[str, Examples]) -> Examples:
     """One set of examples after another, all on the grid of the first."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for key in COLUMNS:
         kinds = {name: _kind(getattr(part, key)) for name, part in parts.items()}
         first_name, kind = next(iter(kinds.items()))
@@ -68,10 +77,39 @@ def concatenated(parts: dict[str, Examples]) -> Examples:
                 f"the {key} of {first_name} are {kind}, but those of {other} are {kinds[other]}"
             )
         if kind != "absent":
-            columns[key] = np.concatenate([getattr(part, key) for part in parts.values()])
+            with naming_damage(f"the {key} of {listed(parts)} as one array"):
+                columns[key] = np.concatenate([getattr(part, key) for part in parts.values()])
     inputs = joined({name: part.inputs for name, part in parts.items()})
+    if maps := {name: part.maps for name, part in parts.items() if part.maps is not None}:
+        columns["maps"] = joined(maps)
     notes = list(dict.fromkeys(note for part in parts.values() for note in part.notes))
     return replace(next(iter(parts.values())), inputs=inputs, notes=notes, **columns)
+
+
+def channel_pairs(pairs: list[Any] | None, names: list[str] | None, key: str) -> list[list[int]]:
+    """The setting ``key``, whose pairs hold channels' names or numbers, as numbers."""
+    names = names or []
+    for name in (name for pair in pairs or [] for name in pair):
+        if isinstance(name, str) and name not in names:
+            known = f"the channels are {names}" if names else "these channels go by number, from 0"
+            raise SphericalError(f"data.{key} names {name!r}, but {known}")
+    return [[names.index(n) if n in names else n for n in pair] for pair in pairs or []]
+
+
+def side_by_side(columns: list[np.ndarray]) -> np.ndarray:
+    """Several targets as one array. A single one stays as it is."""
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+def turns(keys: np.ndarray) -> np.ndarray:
+    """How many equal keys come before each one.
+
+    >>> turns(np.array([7, 3, 7, 7])).tolist()
+    [0, 0, 1, 2]
+    """
+    order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return counts
 
 
 def split_in(name: str) -> tuple[str | None, str]:

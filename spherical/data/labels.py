@@ -1,7 +1,6 @@
 """From the data's own labels to ordered, named classes."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,8 @@ def as_labels(targets: np.ndarray, source: str) -> np.ndarray:
     if targets.ndim != 1:
         raise SphericalError(
             f"{source} must hold one label for each example, not an array of shape "
-            f"{targets.shape}; for one-hot labels, save their argmax"
+            f"{targets.shape}. For one-hot labels, save their argmax. For other targets, use "
+            "task: regression, segmentation or field"
         )
     if targets.dtype.kind in "iu":
         return targets.astype(np.int64)
@@ -25,7 +25,7 @@ def as_labels(targets: np.ndarray, source: str) -> np.ndarray:
         for row in np.flatnonzero(~np.isfinite(targets) | (targets != targets.round()))[:1]:
             raise SphericalError(
                 f"{source}: labels must be whole numbers or names, but example {row} has "
-                f"{targets[row]}"
+                f"{targets[row]}. For amounts, use task: regression"
             )
         return targets.astype(np.int64)
     names = (
@@ -51,20 +51,19 @@ def natural_key(label: Any) -> tuple[float, list[Any]]:
 
 
 def classified(examples: Examples, settings: DataSettings) -> tuple[Examples, dict[str, Any]]:
-    """The examples that are kept, with labels as targets, and what a model knows of its classes."""
-    assert examples.targets is not None
-    labels = as_labels(examples.targets, settings.labels or settings.path)
+    """The examples that are kept, and what a model knows of its classes."""
+    labels = np.asarray(examples.targets)
     present = sorted(np.unique(labels).tolist(), key=natural_key)
     # A half turn makes a 9 of a 6.
     default = [9] if examples.is_mnist and 9 in present else []
     asked = default if settings.drop_labels is None else settings.drop_labels
-    dropped = _matching(asked, present, "drop_labels")
+    dropped = matching(asked, present, "drop_labels")
     classes = [label for label in present if label not in dropped]
 
     if len(classes) > MAX_CLASSES:
         raise SphericalError(
             f"the data has {len(classes):,} different labels ({listed(classes, 3)}), but the "
-            f"limit is {MAX_CLASSES:,} classes"
+            f"limit is {MAX_CLASSES:,} classes. For amounts, use task: regression"
         )
     if len(classes) < 2:
         raise SphericalError(f"the data has {len(classes)} class(es); at least 2 are needed")
@@ -76,7 +75,7 @@ def classified(examples: Examples, settings: DataSettings) -> tuple[Examples, di
         )
 
     kept = np.flatnonzero(np.isin(labels, classes))
-    names, notes = _class_names(settings, classes, present), []
+    names, notes = class_names(settings, classes, present), []
     if dropped:
         notes.append(
             f"{len(labels) - len(kept):,} examples were dropped for their label: {listed(dropped)}."
@@ -86,7 +85,7 @@ def classified(examples: Examples, settings: DataSettings) -> tuple[Examples, di
     if len({str(label).casefold() for label in classes}) < len(classes):
         notes.append("Some labels differ only in their capitals, and count as different classes.")
     config = {"classes": len(classes), "class_names": names, "labels": classes}
-    return replace(examples, targets=labels).take(kept).noting(*notes), config
+    return examples.take(kept).noting(*notes), config
 
 
 def class_indices(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
@@ -94,10 +93,10 @@ def class_indices(labels: np.ndarray, classes: list[Any]) -> np.ndarray:
     return order[np.searchsorted(classes, labels, sorter=order)]
 
 
-def _class_names(settings: DataSettings, classes: list[Any], present: list[Any]) -> list[str]:
+def class_names(settings: DataSettings, classes: list[Any], present: list[Any]) -> list[str]:
     names = settings.class_names or {}
     if isinstance(names, dict):
-        given = dict(zip(_matching([*names], present, "class_names"), names.values(), strict=True))
+        given = dict(zip(matching([*names], present, "class_names"), names.values(), strict=True))
         names = [given.get(label, str(label)) for label in classes]
     if len(names) != len(classes) or len(set(names)) != len(names):
         raise SphericalError(
@@ -106,7 +105,7 @@ def _class_names(settings: DataSettings, classes: list[Any], present: list[Any])
     return names
 
 
-def _matching(asked: list[Any], present: list[Any], key: str) -> list[Any]:
+def matching(asked: list[Any], present: list[Any], key: str) -> list[Any]:
     """The data's labels that a setting names, whether either writes them as numbers or as text."""
     by_text = {str(label): label for label in present}
     if absent := [label for label in asked if str(label) not in by_text]:

@@ -12,7 +12,7 @@ _NOT_DATA = re.compile(r"\..*|__MACOSX|(readme|licen[cs]e)(\.md|\.txt)?", re.IGN
 
 def data_files(data: DataSettings) -> list[Path]:
     """Every local file that `project` could read, with links followed."""
-    roots = [None if data.url else data.path, data.label_file, data.sphere]
+    roots = [None if data.url else data.path, data.label_file, data.sphere, data.target_path]
     found = (file for root in roots if root for file in walk(Path(root), whole_stores=False))
     return [file for file in dict.fromkeys(found) if file.exists()]
 

@@ -25,6 +25,11 @@ class DataSettings(Settings):
     channel_axis: Literal["first", "last"] | None = None
     labels: str | None = Field(None, min_length=1)
     label_column: str | None = Field(None, min_length=1)
+    targets: list[str] | None = Field(None, min_length=1)
+    target_path: str | None = Field(None, min_length=1)
+    target_vectors: list[ChannelPair] | None = None
+    lead: int | None = Field(None, ge=1)
+    background_label: int | None = None
     drop_labels: list[int | str] | None = None
     class_names: list[str] | dict[int | str, str] | None = None
     mnist_style: bool | None = None

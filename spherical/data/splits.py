@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from spherical.data.examples import SPLITS, Examples, listed
+from spherical.data.examples import SPLITS, Examples, listed, turns
 from spherical.data.settings import DataSettings
 from spherical.errors import SphericalError
 
@@ -20,20 +20,20 @@ class Division(NamedTuple):
 class Splitter:
     """``limited`` picks the rows to read, and ``divide`` splits them once copies are known."""
 
-    def __init__(self, settings: DataSettings) -> None:
+    def __init__(self, settings: DataSettings, by_class: bool = True) -> None:
+        self.by_class = by_class
         self.settings, self.generator = settings, np.random.default_rng(settings.seed)
 
     def limited(self, examples: Examples) -> Examples:
         """At most `limit` examples of each of the user's own sets, with every class among them."""
-        assert examples.targets is not None
-        limit, kept = self.settings.limit, []
+        limit, labels, kept = self.settings.limit, self._labels(examples), []
         for split in SPLITS:
             shuffled = self.generator.permutation(examples.rows_of(split))
-            turns = _turn_in_class(examples.targets[shuffled])
-            if limit and (classes := np.count_nonzero(turns == 0)) > limit:
+            turn = turns(labels[shuffled])
+            if limit and (classes := np.count_nonzero(turn == 0)) > limit:
                 raise SphericalError(f"data.limit is {limit}, too few for {classes} classes")
             # Each class first gets an example for each split.
-            kept.append(shuffled[np.argsort(turns.clip(max=len(SPLITS)), kind="stable")][:limit])
+            kept.append(shuffled[np.argsort(turn.clip(max=len(SPLITS)), kind="stable")][:limit])
         rows = np.sort(np.concatenate(kept))
         if len(rows) == len(examples):
             return examples
@@ -42,23 +42,27 @@ class Splitter:
 
     def divide(self, examples: Examples, originals: np.ndarray) -> Division:
         """``originals`` gives equal numbers to examples that are copies of each other."""
-        assert examples.targets is not None
+        if len(originals) > 1 and (originals == originals[0]).all():
+            raise SphericalError("every example is the same, perhaps because all are blank")
+        labels = self._labels(examples)
         rows = {split: examples.rows_of(split) for split in SPLITS}
         own = [split for split in SPLITS[1:] if len(rows[split])]
         if self.settings.split and len(own) == 2:
             raise SphericalError("data.split has no effect on data that has all three sets already")
         _require_separate_groups(examples.groups, rows)
         times = self._times(examples)
-        ties = [tie for tie in (originals, examples.groups, times) if tie is not None]
-        classes = np.unique(examples.targets, return_inverse=True)[1]
+        # One example's target is the next one's input, so chance must not part them.
+        runs = examples.frames[:, 2] if examples.frames is not None and times is None else None
+        ties = [tie for tie in (originals, examples.groups, times, runs) if tie is not None]
+        classes = np.unique(labels, return_inverse=True)[1]
         pool, units = rows["train"], np.zeros(len(examples), np.int64)
         units[pool] = _units([tie[pool] for tie in ties])
 
-        how = "at random within each class" if times is None else "in order of time"
-        if examples.groups is not None:
-            how = (
-                f"{'at random' if times is None else how}, keeping each {self.settings.group} whole"
-            )
+        how = "at random" if times is None else "in order of time"
+        if examples.groups is not None or runs is not None:
+            how += f", keeping each {self.settings.group or 'unbroken run of steps'} whole"
+        elif self.by_class and times is None:
+            how += " within each class"
         fractions = {
             "test": self.settings.test_fraction,
             "validation": self.settings.validation_fraction,
@@ -77,8 +81,13 @@ class Splitter:
             if split == "validation" or split not in own:
                 # So that the first few hundred rows are a fair sample.
                 rows[split] = self.generator.permutation(rows[split])
-        _require_usable(rows, examples.targets, how)
+        if examples.frames is not None:
+            rows, words = _without_straddling(rows, examples.frames, words)
+        _require_usable(rows, labels, how)
         return Division(rows, "; ".join(words))
+
+    def _labels(self, examples: Examples) -> np.ndarray:
+        return np.asarray(examples.targets) if self.by_class else np.zeros(len(examples))
 
     def _times(self, examples: Examples) -> np.ndarray | None:
         """Each example's place in time, if the split goes by it."""
@@ -91,7 +100,7 @@ class Splitter:
         if asked and not examples.ordered:
             raise SphericalError(
                 "data.split is time, but the files hold no times. "
-                "List them in order of time in a table, and name it in data.labels"
+                "List the files in order of time in a table, and name it in data.labels"
             )
         return np.arange(len(examples)) if asked else None
 
@@ -107,7 +116,11 @@ class Splitter:
         # Units that hold several classes form a stratum of their own.
         strata = labels[firsts]
         strata[unit_of[labels != strata[unit_of]]] = -1
-        order, held = np.lexsort((firsts, strata)), np.zeros(len(sizes), bool)
+        # A unit that alone has some class comes last, as training cannot spare it.
+        pairs = np.unique(labels * len(sizes) + unit_of)
+        alone = np.bincount(pairs // len(sizes))[pairs // len(sizes)] == 1
+        needed = np.isin(np.arange(len(sizes)), pairs[alone] % len(sizes))
+        order, held = np.lexsort((firsts, needed, strata)), np.zeros(len(sizes), bool)
         for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
             held[members[: _units_for(fraction, sizes[members])]] = True
         for label in np.setdiff1d(labels, labels[~held[unit_of]]):
@@ -122,13 +135,6 @@ def shared_copies(rows: dict[str, np.ndarray], originals: np.ndarray) -> dict[st
         f"{first}/{second}": int(np.isin(originals[rows[second]], originals[rows[first]]).sum())
         for first, second in combinations(SPLITS, 2)
     }
-
-
-def _turn_in_class(labels: np.ndarray) -> np.ndarray:
-    """How many examples of the same class come before each one."""
-    order, turns = np.argsort(labels, kind="stable"), np.empty(len(labels), np.int64)
-    turns[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
-    return turns
 
 
 def _units(ties: list[np.ndarray]) -> np.ndarray:
@@ -154,6 +160,19 @@ def _units_for(fraction: float, sizes: np.ndarray) -> int:
     """How many of the first units come nearest to the fraction: one or more, but never all."""
     distances = abs(np.cumsum(sizes) - round(fraction * int(sizes.sum())))
     return min(int(distances.argmin()) + 1, len(sizes) - 1)
+
+
+def _without_straddling(
+    rows: dict[str, np.ndarray], frames: np.ndarray, words: list[str]
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Leave out each example whose target is an input of another split."""
+    kept = {}
+    for split, some in rows.items():
+        others = np.concatenate([rows[other] for other in SPLITS if other != split])
+        kept[split] = some[~np.isin(frames[some, 1], frames[others, 0])]
+    if lost := len(frames) - sum(map(len, kept.values())):
+        words = [*words, f"{lost:,} pairs that would reach into another set are left out"]
+    return kept, words
 
 
 def _require_separate_groups(groups: np.ndarray | None, rows: dict[str, np.ndarray]) -> None:

@@ -21,8 +21,11 @@ class Split(NamedTuple):
 
 
 def open_split(folder: Path, name: str) -> Split:
-    """The ``train``, ``validation`` or ``test`` set. Its inputs stay on disk."""
-    return Split(Sources.open(folder / name / SOURCES), np.load(folder / name / TARGETS))
+    """The ``train``, ``validation`` or ``test`` set. Its inputs, and any maps, stay on disk."""
+    targets = np.load(folder / name / TARGETS, mmap_mode="r")
+    return Split(
+        Sources.open(folder / name / SOURCES), targets if targets.ndim > 1 else np.array(targets)
+    )
 
 
 @contextmanager

@@ -6,78 +6,57 @@ import numpy as np
 from tabulate import tabulate
 
 from spherical.data.examples import listed
-from spherical.data.survey import Survey
-from spherical.files import rounded
 
 # Classes and channels beyond this many are left to summary.json.
 MAX_ROWS = 30
 # Below this share of the variance, the data may well be misread.
 LOW_VARIANCE = 0.5
+RANGE = ("min", "max", "missing")
 
 
-def describe(summary: dict[str, Any], class_names: list[str]) -> str:
+def describe(summary: dict[str, Any], class_names: list[str] | None) -> str:
     """The store's summary.json as text for a terminal."""
-    sizes, counts = summary["sizes"], summary["counts"]
+    sizes, counts = summary["sizes"], summary.get("counts", {})
     shape = " × ".join(map(str, summary["shape"]))
     place = f" on the {summary['data_grid']}" if summary["data_grid"] else ""
     opening = (
         f"Read {sum(sizes.values()):,} examples of {shape} ({summary['dtype']}){place} "
         f"from {summary['source']}.\nThe models run on the {summary['grid']}."
     )
+    kept = [channel["kept_variance"] for channel in summary["channels"]]
     channels = [
-        [
-            channel["name"],
-            *(f"{channel[end]:.7g}" for end in ("min", "max")),
-            f"{100 * channel['missing']:.3g}%",
-            "" if channel["kept_variance"] is None else f"{channel['kept_variance']:.1%}",
-        ]
-        for channel in summary["channels"]
+        [*_range(channel), "" if share is None else f"{share:.1%}"]
+        for channel, share in zip(summary["channels"], kept, strict=True)
     ]
+    tables = [_table(["channel", *RANGE, "variance in band"], _first(channels))]
+    if "targets" in summary:
+        tables.append(_table(["target", *RANGE], _first([*map(_range, summary["targets"])])))
     classes = [
         [name, *(f"{count:,}" for count in row)]
-        for name, *row in zip(class_names, *counts.values(), strict=True)
+        for name, *row in zip(class_names or [], *counts.values(), strict=True)
     ]
     totals = ["(all)", *(f"{size:,}" for size in sizes.values())]
+    tables.append(_table(["class" if classes else "examples", *sizes], [*_first(classes), totals]))
     copies = ", ".join(f"{pair} {count:,}" for pair, count in summary["shared_copies"].items())
     closing = [f"Split: {summary['split']}.", f"Copies shared between splits: {copies}."]
-    return "\n\n".join(
-        [
-            opening,
-            _table(["channel", "min", "max", "missing", "variance in band"], _first(channels)),
-            _table(["class", *counts], [*_first(classes), totals]),
-            "\n".join([*closing, *(f"Note: {note}" for note in summary["notes"])]),
-        ]
-    )
-
-
-def channel_summaries(
-    names: list[str] | None, found: Survey, kept: list[float | None]
-) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": names[channel] if names else str(channel),
-            "min": float(found.low[channel]),
-            "max": float(found.high[channel]),
-            "missing": rounded(found.missing[channel]),
-            "kept_variance": rounded(share),
-        }
-        for channel, share in enumerate(kept)
-    ]
+    closing += [f"Note: {note}" for note in summary["notes"]]
+    return "\n\n".join([opening, *tables, "\n".join(closing)])
 
 
 def remarks(
-    summary: dict[str, Any], class_names: list[str], found: Survey, classes: np.ndarray
+    summary: dict[str, Any],
+    class_names: list[str] | None,
+    originals: np.ndarray,
+    classes: np.ndarray | None,
 ) -> list[str]:
     """Notes on what a reader of the figures should not overlook."""
-    notes, distinct = [], len(np.unique(found.originals))
-    if copies := len(classes) - distinct:
-        versions = len(np.unique(found.originals * len(class_names) + classes))
-        notes.append(
-            f"{copies:,} examples are exact copies of others"
-            + (", some with another label." if versions > distinct else ".")
-        )
-    for split, counts in summary["counts"].items():
-        if absent := [name for name, count in zip(class_names, counts, strict=True) if not count]:
+    notes, distinct = [], len(np.unique(originals))
+    if copies := len(originals) - distinct:
+        clash = classes is not None and np.unique([originals, classes], axis=1).shape[1] > distinct
+        labels = ", some with another label" if clash else ""
+        notes.append(f"{copies:,} examples are exact copies of others{labels}.")
+    for split, counts in summary.get("counts", {}).items():
+        if absent := [name for name, n in zip(class_names or [], counts, strict=True) if not n]:
             notes.append(f"The {split} set has no example of {listed(absent)}.")
     shares = {channel["name"]: channel["kept_variance"] for channel in summary["channels"]}
     if faint := [name for name, kept in shares.items() if kept is not None and kept < LOW_VARIANCE]:
@@ -87,6 +66,11 @@ def remarks(
             f"rest is finer detail or noise{doubt if summary['data_grid'] else ''}."
         )
     return notes
+
+
+def _range(channel: dict[str, Any]) -> list[str]:
+    ends = (f"{channel[end]:.7g}" for end in ("min", "max"))
+    return [channel["name"], *ends, f"{100 * channel['missing']:.3g}%"]
 
 
 def _first(rows: list[list[str]]) -> list[list[str]]:

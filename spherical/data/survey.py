@@ -5,14 +5,16 @@ Splitting, measuring and projecting then read a plain copy, which is quick in an
 
 import hashlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from spherical.data.arrays import LazyArray, scratch_file, stored_rows
+from spherical.data.store import require_space
 from spherical.data.values import as_values, slices
 from spherical.errors import naming
+from spherical.files import rounded
 
 
 class Survey(NamedTuple):
@@ -24,9 +26,23 @@ class Survey(NamedTuple):
     missing: np.ndarray
     """The share of each channel's values that are missing."""
 
+    def channels(self, names: list[str] | None) -> list[dict[str, Any]]:
+        return [
+            {"name": name, "min": float(low), "max": float(high), "missing": rounded(missing)}
+            for name, low, high, missing in zip(
+                names or map(str, range(len(self.low))),
+                self.low,
+                self.high,
+                self.missing,
+                strict=True,
+            )
+        ]
+
 
 def survey(inputs: LazyArray, folder: Path, name: str) -> Survey:
     """Read every example once, keeping the copy in ``folder`` if it is large."""
+    size = len(inputs) * inputs.values_each * inputs.dtype.itemsize
+    require_space(folder, size, f"a scratch copy of {name}")
     channels, copy = inputs.shape[-1], scratch_file(folder)
     low, high = np.full((2, channels), np.nan)
     missing, originals = np.zeros(channels), np.empty(len(inputs), np.int64)

@@ -6,6 +6,7 @@ from typing import Any
 from spherical.data.dataset import outline
 from spherical.errors import SphericalError
 from spherical.models.factory import make_model
+from spherical.tasks import TASKS
 from spherical.training.resources import require_trainable
 from spherical.workflows import paths
 from spherical.workflows.params import Params
@@ -16,7 +17,7 @@ Tree = dict[str, Any]
 def checked_recipes(params: Params) -> dict[str, Tree]:
     """Just what each model uses: `lmax` is in its recipe only if it has that option."""
     with chdir(paths.workspace()):
-        config = outline(params.data, params.projection, params.rank, task=params.task)
+        config = outline(params.data, params.projection, params.rank, TASKS[params.task])
     return {name: _checked_recipe(params, name, config) for name in params.models}
 
 

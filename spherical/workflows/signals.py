@@ -10,6 +10,7 @@ from spherical.data.settings import DataSettings
 from spherical.data.summary import describe
 from spherical.files import read_json, read_yaml
 from spherical.geometry.icosphere import Icosphere
+from spherical.tasks import TASKS
 from spherical.workflows import paths
 from spherical.workflows.contents import data_digest
 from spherical.workflows.memo import open_memo
@@ -27,5 +28,5 @@ def write_signals(task: str, projection: dict[str, Any], mesh: Icosphere) -> str
     if now != (stamp["data"], stamp["class_names"]):
         raise changed_since_plan("the data")
     with chdir(paths.workspace()):
-        summary = project_data(data, ProjectionSettings(**projection), mesh, folder, task=task)
+        summary = project_data(data, ProjectionSettings(**projection), mesh, folder, TASKS[task])
     return describe(summary, read_json(folder / "config.json").get("class_names"))

@@ -11,6 +11,7 @@ from spherical.data.settings import DataSettings
 from spherical.data.store import open_split
 from spherical.files import read_json, rounded, write_json
 from spherical.models.answers import answers
+from spherical.tasks import TASKS
 from spherical.training.settings import TrainingSettings
 
 MACHINE = {"cpu": "a CPU", "system": "Linux", "cores": 1, "threads": 1}
@@ -21,7 +22,7 @@ def small_run(folder, data, models=SMALL, rank=1, projection=None, epochs=0, tas
     """The arguments of `write_report`. With no ``epochs`` the models are untrained."""
     output, store = folder / "output", folder / "store"
     settings = ProjectionSettings(**{"band_limit": 2} if projection is None else projection)
-    project_data(DataSettings(**data), settings, spherical.icosphere(rank), store, task)
+    project_data(DataSettings(**data), settings, spherical.icosphere(rank), store, TASKS[task])
     train, validation, test = (open_split(store, name) for name in ("train", "validation", "test"))
     results = {name: {} for name in ("metrics", "confusions", "audit", "lens", "latency")}
     predictions = {}

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from spherical.data.arrays import LazyArray
-from spherical.data.examples import Examples, concatenated, unread
+from spherical.data.examples import Examples, concatenated, side_by_side, unread
 from spherical.data.fields import holds_fields, open_fields
 from spherical.data.fields.file import FieldFile
 from spherical.data.readers.request import Request
@@ -25,19 +25,56 @@ def recognises(request: Request) -> bool:
 
 def read(request: Request) -> Examples:
     """One file that holds every example."""
-    file, labels = _opened(request.path, request), request.label_variable
-    if not request.settings.labels:
-        labels = next((name for name in file.unused if name.lower() in LABEL_NAMES), None)
-    return request.labelled(_examples([file], labels, request.group_variable))
+    file, targets = _opened(request.path, request), request.target_variables
+    if request.needs_targets and not request.dense:
+        targets = [name for name in file.unused if name.lower() in LABEL_NAMES][:1]
+    return request.labelled(_examples([file], targets, request))
 
 
 def read_each(paths: list[Path], request: Request) -> tuple[Examples, list[int]]:
     """A file for each example, or for each few. Also gives the number of examples in each."""
     files = [_opened(path, request) for path in paths]
-    return _examples(files, request.label_variable, request.group_variable), [*map(len, files)]
+    return _examples(files, request.target_variables, request), [*map(len, files)]
+
+
+def with_maps(examples: Examples, second: Examples, name: str) -> Examples:
+    """Take the inputs of ``second`` as the targets at each point of ``examples``."""
+    if len(second) != len(examples):
+        raise SphericalError(
+            f"{name} holds {len(second):,} maps, but there are {len(examples):,} examples"
+        )
+    points = examples.grid and second.grid and _order_of(second.grid, examples.grid)
+    if points is None:
+        raise SphericalError(
+            f"the inputs and the targets in {name} must lie on one grid, but they lie on "
+            f"{examples.grid or 'none'} and {second.grid or 'none'}"
+        )
+    times = [part.times for part in (examples, second) if part.times is not None]
+    differ = len(times) == 2 and not np.array_equal(*times)
+    note = "The targets have other times than the inputs, and were paired with them in order."
+    maps = second.inputs.map(lambda chunk: chunk[:, points])
+    return replace(examples, maps=maps, target_names=second.channel_names).noting(*[note] * differ)
 
 
 def _opened(path: Path, request: Request) -> FieldFile:
+    """The inputs. Unless they are taken later, the targets are not among them."""
+    file, settings = _with_variables(path, request), request.settings
+    shown = set() if settings.lead else set(file.names) & set(request.target_variables)
+    if not shown or not request.dense:
+        return file
+    if settings.variables or shown == set(file.names):
+        raise SphericalError(
+            f"{path}: {shown.pop()} would be both an input and its own target. "
+            "Name other inputs in data.variables, or set data.lead to predict a later time"
+        )
+    return _like(file, [name for name in file.names if name not in shown])
+
+
+def _like(file: FieldFile, variables: list[str]) -> FieldFile:
+    return open_fields(file.path, variables=variables, grid=file.grid)
+
+
+def _with_variables(path: Path, request: Request) -> FieldFile:
     request.refuse(["channel_axis"], "files that name their own axes")
     settings, model = request.settings, request.model
     variables, grids = [settings.variables], [settings.grid]
@@ -60,23 +97,32 @@ def _opened(path: Path, request: Request) -> FieldFile:
         raise
 
 
-def _examples(files: list[FieldFile], labels: str | None, group: str | None) -> Examples:
-    first = files[0]
-    parts = {
-        str(file.path): Examples(
+def _examples(files: list[FieldFile], targets: list[str], request: Request) -> Examples:
+    first, group, parts = files[0], request.group_variable, {}
+    first_maps = _like(first, targets) if targets and request.dense else None
+    for file in files:
+        part = Examples(
             _aligned(file, first),
-            targets=file.per_example(labels) if labels else None,
             groups=file.per_example(group) if group else None,
             times=file.times,
         )
-        for file in files
-    }
-    unused = {name for file in files for name in file.unused} - {labels, group}
+        if first_maps is not None:
+            maps = first_maps if file is first else _like(file, targets)
+            if maps.axes != file.axes:
+                raise SphericalError(
+                    f"{file.path}: inputs run over {file.axes}, but targets over {maps.axes}"
+                )
+            part = replace(part, maps=_aligned(maps, first_maps))
+        elif targets:
+            part = replace(part, targets=side_by_side([*map(file.per_example, targets)]))
+        parts[str(file.path)] = part
+    unused = {name for file in files for name in file.unused} - {*targets, group}
     numbered = first.names == [*map(str, range(len(first.names)))]
     return replace(
         concatenated(parts),
         grid=first.grid,
         channel_names=None if numbered else first.names,
+        target_names=targets or None,
         notes=unread("variables", sorted(unused)),
     )
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spherical.data.examples import SPLIT_WORDS, Examples, listed, split_in, unread
 from spherical.data.fields import holds_fields
+from spherical.data.labels import natural_key
 from spherical.data.listing import subfolders, walk
 from spherical.data.readers import fields, npy, pictures
 from spherical.data.readers.request import Request
@@ -35,18 +37,18 @@ def reader_of(path: Path) -> Reader | None:
 
 def read(request: Request) -> Examples:
     root, settings = request.path, request.settings
-    helpers = {Path(name).resolve() for name in (settings.sphere, settings.label_file) if name}
-    found = [path for path in walk(root) if not helpers or path.resolve() not in helpers]
-    names = [path.relative_to(root) for path in found]
+    names = _contents(root, [settings.sphere, settings.label_file, settings.target_path])
     usable = [name for name in names if reader_of(name)]
-    splits = _splits(root, usable, by_folders=not settings.labels)
+    by_folders = request.needs_targets and not request.dense
+    splits = _splits(root, usable, by_folders)
     files = [*splits] if splits else usable
 
-    columns: dict[str, np.ndarray] = {}
+    columns: dict[str, Any] = {}
     notes: list[str] = []
+    target_names = None
     if request.table:
-        files, columns, notes = request.table.for_files(root, files)
-    elif not settings.labels:
+        files, (columns, notes, target_names) = request.table.for_files(root, files)
+    elif by_folders:
         classes, notes = _classes(root, files, splits)
         files, columns = [*classes], {"targets": np.array([*classes.values()])}
     if not files:
@@ -59,22 +61,55 @@ def read(request: Request) -> Examples:
         if (columns.setdefault("splits", own) != own).any():
             raise SphericalError(f"the splits in {settings.labels} and in {root} disagree")
     if settings.group and not request.group_variable and "groups" not in columns:
-        owners = (name.parent if settings.group == "folder" else name for name in files)
-        # One subject may have a folder in each class.
-        columns["groups"] = np.array(
-            [str(o) if settings.group == "file" else o.name for o in owners]
-        )
+        # A folder goes by its name alone, as one subject may have a folder in each class.
+        by_file = settings.group == "file"
+        columns["groups"] = np.array([str(name) if by_file else name.parent.name for name in files])
+    columns["origins"] = np.arange(len(files))
     notes += unread("files", (name.as_posix() for name in sorted(set(names) - set(files))))
 
-    readers = {reader_of(name): name for name in files}
+    rows = _glanced(columns, request.task) if request.glance else columns["origins"]
+    files = [files[row] for row in rows]
+    examples, counts = _read_each(root, files, request)
+    if settings.target_path:
+        examples = _with_partners(examples, dict(zip(files, counts, strict=True)), request)
+    columns = {key: np.repeat(values[rows], counts, axis=0) for key, values in columns.items()}
+    columns["target_names"] = target_names or examples.target_names
+    return replace(examples, ordered=not by_folders, **columns).noting(*notes)
+
+
+def _contents(root: Path, helpers: list[Any]) -> list[Path]:
+    """The files under ``root``, with numbers in their order, but for those that settings name."""
+    apart = {file.resolve() for helper in helpers if helper for file in walk(Path(helper))}
+    found = (path for path in walk(root) if not apart or path.resolve() not in apart)
+    return sorted((path.relative_to(root) for path in found), key=natural_key)
+
+
+def _read_each(root: Path, files: list[Path], request: Request) -> tuple[Examples, list[int]]:
+    readers = {reader: name for name in files if (reader := reader_of(name))}
     if len(readers) > 1:
         raise SphericalError(f"{root} mixes kinds of file, such as {listed(readers.values())}")
-    rows = _glanced(columns) if request.glance and "targets" in columns else np.arange(len(files))
-    read_each = next(iter(readers))
-    assert read_each is not None
-    examples, counts = read_each([root / files[row] for row in rows], request)
-    columns = {key: np.repeat(values[rows], counts) for key, values in columns.items()}
-    return replace(examples, ordered=bool(request.table), **columns).noting(*notes)  # type: ignore[arg-type]
+    return next(iter(readers))([root / name for name in files], request)
+
+
+def _with_partners(examples: Examples, counts: dict[Path, int], request: Request) -> Examples:
+    """Each file's targets are in the file of the same name under `target_path`."""
+    second = request.for_target_path()
+    partners = {_bare(name): name for name in _contents(second.path, []) if reader_of(name)}
+    for name in counts:
+        if _bare(name) not in partners:
+            raise SphericalError(f"the folder {second.path} has no file of targets for {name}")
+    files = [partners.pop(_bare(name)) for name in counts]
+    maps, sizes = _read_each(second.path, files, second)
+    for name, size, count in zip(files, sizes, counts.values(), strict=True):
+        if size != count:
+            raise SphericalError(f"{second.path / name} has {size} maps for {count} example(s)")
+    notes = unread("files of targets", (name.as_posix() for name in partners.values()))
+    return fields.with_maps(examples, maps, str(second.path)).noting(*notes)
+
+
+def _bare(name: Path) -> str:
+    """Without the suffix that tells its format."""
+    return str(Path(str(name).removesuffix(".gz")).with_suffix(""))
 
 
 def _splits(root: Path, files: list[Path], by_folders: bool) -> dict[Path, str]:
@@ -122,9 +157,13 @@ def _classes(
     return classes, notes
 
 
-def _glanced(columns: dict[str, np.ndarray]) -> np.ndarray:
+def _glanced(columns: dict[str, np.ndarray], task: str) -> np.ndarray:
     """A few files from all over, and the first of each label in each split."""
-    labels = columns["targets"].astype(str)
-    kinds = np.strings.add(columns["splits"], labels) if "splits" in columns else labels
-    spread = np.arange(0, len(labels), max(1, len(labels) // GLANCE_FILES))
+    rows = columns["origins"]
+    kinds = columns.get("splits", np.full(len(rows), ""))
+    if task == "classification":
+        if "targets" not in columns or columns["targets"].ndim > 1:
+            return rows
+        kinds = np.strings.add(kinds, columns["targets"].astype(str))
+    spread = rows[:: max(1, len(rows) // GLANCE_FILES)]
     return np.union1d(spread, np.unique(kinds, return_index=True)[1])

@@ -25,11 +25,12 @@ def read_examples(request: Request) -> Examples:
         request.refuse(["idx_prefix"], "data that is not in IDX files")
     if not settings.label_file:
         request.refuse(["label_column"], "data without a table in data.labels")
+    if settings.targets:
+        request.refuse(["label_column"] if settings.label_file else ["labels"], "named targets")
     examples: Examples = reader.read(request)
-    if examples.targets is None:
-        raise SphericalError(
-            f"{path} has no labels: set `labels` to a table (.csv) or a variable that holds them"
-        )
     if not len(examples):
         raise SphericalError(f"{path} holds no examples")
+    if settings.target_path and reader is not folders:
+        second = read_examples(request.for_target_path())
+        return fields.with_maps(examples, second, settings.target_path)
     return examples

@@ -31,7 +31,7 @@ def recognises(request: Request) -> bool:
 
 def read(request: Request) -> Examples:
     """The standard files in a folder or under a URL."""
-    request.refuse(["variables", "sphere", "labels", "group"], "IDX files")
+    request.refuse(["variables", "sphere", "labels", "targets", "group"], "IDX files")
     url, prefix, folder = request.settings.url, request.settings.idx_prefix, request.path
     if url:
         location, files = public_url(url).rstrip("/"), idx_files.downloaded(url, prefix)
@@ -68,7 +68,7 @@ def read(request: Request) -> Examples:
             )
         name = f"the {split} set of {location}"
         images = laid_out(images.map(np.matrix_transpose) if transposed else images, name, request)
-        parts[name] = Examples(images, labels[:], np.full(len(labels), split))
+        parts[name] = Examples(images, labels[:], splits=np.full(len(labels), split))
     is_mnist = all(
         checksums.get(("train", kind)) == md5 for kind, md5 in MNIST_TRAINING_MD5.items()
     )

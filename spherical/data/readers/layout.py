@@ -3,10 +3,9 @@
 import numpy as np
 
 from spherical.data.arrays import LazyArray
-from spherical.data.fields.file import asking
+from spherical.data.fields.file import asking, forms
 from spherical.data.readers.request import Request
 from spherical.errors import SphericalError
-from spherical.geometry.grid import Grid
 
 # The sizes of HEALPix grids and of icospheres, which include FreeSurfer's.
 POINT_COUNTS = {count for k in range(1, 14) for count in (12 * 4**k, 10 * 4**k + 2)}
@@ -20,15 +19,15 @@ def laid_out(array: LazyArray, name: str, request: Request) -> LazyArray:
     if 0 in shape or not shape:
         raise SphericalError(f"{name} has shape {array.shape}, so its examples hold no values")
     space = shape if grid is None else (len(grid),)
-    if shape in spaces(grid) if grid else len(shape) == 2 and not _is_points(shape):
+    if shape in forms(grid) if grid else len(shape) == 2 and not _is_points(shape):
         return array.map(lambda chunk: chunk.reshape(len(chunk), *space, 1))
 
     if grid:
-        last, first = shape[:-1] in spaces(grid), shape[1:] in spaces(grid)
+        last, first = shape[:-1] in forms(grid), shape[1:] in forms(grid)
         if not (last or first):
-            forms = (f"(n, {', '.join(map(str, form))}[, channels])" for form in spaces(grid))
+            shapes = (f"(n, {', '.join(map(str, form))}[, channels])" for form in forms(grid))
             raise SphericalError(
-                f"{name} has shape {array.shape}, but the {grid} needs {' or '.join(forms)}. "
+                f"{name} has shape {array.shape}, but the {grid} needs {' or '.join(shapes)}. "
                 f"If it lies on another grid, {asking(max(shape))}"
             )
         doubtful = not last
@@ -55,15 +54,6 @@ def laid_out(array: LazyArray, name: str, request: Request) -> LazyArray:
         array = array.map(lambda chunk: np.moveaxis(chunk, 1, -1))
     channels = array.shape[-1]
     return array.map(lambda chunk: chunk.reshape(len(chunk), *space, channels)) if grid else array
-
-
-def spaces(grid: Grid) -> list[tuple[int, ...]]:
-    """The shapes of one map on a grid: its points, and its rows and columns if it has those."""
-    heights = grid.points[:, 2]
-    columns = int(np.argmax(heights != heights[0]))
-    in_rows = columns > 1 and len(grid) % columns == 0
-    in_rows = in_rows and not np.ptp(heights.reshape(-1, columns), axis=1).any()
-    return [(len(grid),), (len(grid) // columns, columns)] if in_rows else [(len(grid),)]
 
 
 def _is_points(shape: tuple[int, ...]) -> bool:

@@ -11,7 +11,8 @@ from numpy.lib import format as npy
 
 from spherical.data.arrays import LazyArray, joined, naming_damage, stored_rows
 from spherical.data.examples import Examples
-from spherical.data.readers.layout import laid_out, spaces
+from spherical.data.fields.file import forms
+from spherical.data.readers.layout import laid_out
 from spherical.data.readers.request import Request
 from spherical.errors import SphericalError
 
@@ -75,9 +76,9 @@ def _holds_several(shape: tuple[int, ...], request: Request) -> bool:
     if grid is None:
         one = [*model.image_shape] if model and model.channels == 1 and model.image_shape else None
         return len(shape) > 3 or [*shape[1:]] == one
-    if shape in spaces(grid) or shape[:-1] in spaces(grid):
+    if shape in forms(grid) or shape[:-1] in forms(grid):
         return False
-    if shape[1:] in spaces(grid):
+    if shape[1:] in forms(grid):
         # Either several maps, or one with its channels first.
         return bool(model and model.channels == 1) and request.settings.channel_axis is None
     return len(shape) > 2

@@ -2,11 +2,12 @@
 
 import zipfile
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from spherical.data.arrays import LazyArray, common_type, naming_damage
-from spherical.data.examples import SPLITS, Examples, concatenated, split_in, unread
+from spherical.data.examples import SPLITS, Examples, concatenated, side_by_side, split_in, unread
 from spherical.data.readers.layout import laid_out
 from spherical.data.readers.npy import open_array
 from spherical.data.readers.request import Request
@@ -39,8 +40,8 @@ def read(request: Request) -> Examples:
             "images (or signals) and labels; x_train and y_train. "
             "`variables` and `labels` can name other arrays"
         )
-    if request.table and len(parts) > 1:
-        raise SphericalError(f"{request.path} is split already, so its labels must be inside it")
+    if (request.table or request.settings.target_path) and len(parts) > 1:
+        raise SphericalError(f"{request.path} is split already, so its targets must be inside it")
     unused = [key.removesuffix(".npy") for key in file.namelist() if key not in archive.used]
     return request.labelled(concatenated(parts)).noting(*unread("arrays", unused))
 
@@ -68,22 +69,34 @@ class _Archive:
         request, variables = self.request, self.request.settings.variables
         wanted = [[name] for name in variables] if variables else [[*INPUT_NAMES]]
         keys = [self._required(names, suffix) for names in wanted]
-        arrays = {key: laid_out(self._open(key), self._name(key), request) for key in keys}
-        inputs = self._stacked(arrays)
-
-        found = {"times": self.key(TIME_NAMES, suffix)}
-        if not request.table:
-            names = [request.label_variable] if request.label_variable else [*LABEL_NAMES]
-            found["targets"] = self._required(names, suffix)
-        if request.group_variable:
-            found["groups"] = self._required([request.group_variable], suffix)
-        columns = {kind: self._column(key, len(inputs)) for kind, key in found.items() if key}
-        return Examples(
+        inputs = self._stacked(keys)
+        found = Examples(
             inputs,
             splits=np.full(len(inputs), split),
             grid=request.array_grid,
             channel_names=variables if variables and len(variables) == inputs.shape[-1] else None,
-            **columns,  # type: ignore[arg-type]
+        )
+        if key := self.key(TIME_NAMES, suffix):
+            found = replace(found, times=self._column(key, len(inputs)))
+        if request.group_variable:
+            key = self._required([request.group_variable], suffix)
+            found = replace(found, groups=self._column(key, len(inputs)))
+
+        named = request.target_variables
+        wanted = [[*LABEL_NAMES]] if request.needs_targets else [[name] for name in named]
+        targets = [self._required(names, suffix) for names in wanted]
+        if set(targets) & set(keys) and not request.settings.lead:
+            raise SphericalError(f"{request.path}: an array cannot be an input and its own target")
+        if not targets:
+            return found
+        if request.dense and len(self._open(targets[0], len(inputs)).shape) > 1:
+            maps = self._stacked(targets)
+            return replace(
+                found, maps=maps, target_names=named if maps.shape[-1] == len(named) else None
+            )
+        values = side_by_side([self._column(key, len(inputs)) for key in targets])
+        return replace(
+            found, targets=values, target_names=named if values[:1].size == len(named) else None
         )
 
     def _required(self, names: list[str], split: str | None) -> str:
@@ -93,16 +106,12 @@ class _Archive:
         raise SphericalError(f"{self.request.path} needs {wanted}, but holds {sorted(self.exact)}")
 
     def _column(self, key: str, count: int) -> np.ndarray:
-        array = self._open(key)
-        if len(array) != count:
-            raise SphericalError(
-                f"{self._name(key)} must hold one entry for each of the {count:,} examples, "
-                f"but its shape is {array.shape}"
-            )
+        array = self._open(key, count)
         return array[:].ravel() if array.values_each == 1 else array[:]
 
-    def _stacked(self, arrays: dict[str, LazyArray]) -> LazyArray:
+    def _stacked(self, keys: list[str]) -> LazyArray:
         """The arrays' channels side by side."""
+        arrays = {key: laid_out(self._open(key), self._name(key), self.request) for key in keys}
         if len(arrays) == 1:
             return next(iter(arrays.values()))
         shapes = {key: array.shape[:-1] for key, array in arrays.items()}
@@ -114,9 +123,15 @@ class _Archive:
             lambda rows: np.concatenate([array[rows] for array in arrays.values()], axis=-1),
         )
 
-    def _open(self, key: str) -> LazyArray:
+    def _open(self, key: str, count: int | None = None) -> LazyArray:
         self.used.add(f"{key}.npy")
-        return open_array(self.file.open(f"{key}.npy"), self._name(key))
+        array = open_array(self.file.open(f"{key}.npy"), self._name(key))
+        if count not in (None, len(array)):
+            raise SphericalError(
+                f"{self._name(key)} must hold one entry for each of the {count:,} examples, "
+                f"but its shape is {array.shape}"
+            )
+        return array
 
     def _name(self, key: str) -> str:
         return f"{key} in {self.request.path}"

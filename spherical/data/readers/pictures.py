@@ -16,6 +16,7 @@ from spherical.data.images import (
     read_image,
 )
 from spherical.data.readers.request import Request
+from spherical.data.values import SCALED_TYPES
 from spherical.errors import SphericalError
 
 # The commonest shape is judged from about this many images.
@@ -47,12 +48,11 @@ def read_each(paths: list[Path], request: Request) -> tuple[Examples, list[int]]
 
     headers, notes = {path: read_header(path) for path in paths}, []
     types = {str(path): header.dtype for path, header in headers.items()}
-    if {dtype.name for dtype in types.values()} == {"uint8", "uint16"}:
-        dtype = np.dtype(np.uint16)
+    if {"uint8", "uint16"} <= {dtype.name for dtype in types.values()}:
+        types = {name: dtype for name, dtype in types.items() if dtype != np.uint8}
         notes.append("The images mix 8 and 16 bits. Each was scaled to 0 … 1 by its own depth.")
-    else:
-        dtype = common_type(types)
-        dtype = dtype if dtype.name in ("uint8", "uint16") else np.dtype(np.float32)
+    dtype = common_type(types)
+    dtype = dtype if dtype.name in SCALED_TYPES else np.dtype(np.float32)
 
     def pixels(path: Path) -> np.ndarray:
         return np.asarray(read_image(path, projection.longest_side)[0])

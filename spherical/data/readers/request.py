@@ -7,13 +7,17 @@ from typing import Any
 
 from spherical.config import explained
 from spherical.data.examples import Examples
+from spherical.data.fields.file import asking
 from spherical.data.inputs import InputSpec
 from spherical.data.projection_settings import ProjectionSettings, resolved
-from spherical.data.readers.table import Table, read_table
+from spherical.data.readers.table import Table
 from spherical.data.settings import DataSettings
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.grids import grid_from_spec
+
+# The task of a request that is for no targets.
+INPUTS_ALONE = "none"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Request:
     settings: DataSettings
     projection: ProjectionSettings
     rank: int = 0
+    task: str = "classification"
     model: InputSpec | None = None
     """A trained model, whose training data the files are to be prepared like."""
     glance: bool = False
@@ -37,18 +42,65 @@ class Request:
             return grid_from_spec(self.settings.grid)
         if self.projection.map != "grid":
             return None
-        if self.model:
-            return grid_from_spec(self.model.grid)
-        return resolved(self.projection, self.rank, None)[1]
+        own = self.model and grid_from_spec(self.model.grid)
+        grid = own or resolved(self.projection, self.rank, None)[1]
+        if grid.spec["kind"] == "healpix":
+            raise SphericalError(
+                f"{self.path}: an array does not say its HEALPix order. For the {grid}, "
+                f"{asking(len(grid))}"
+            )
+        return grid
+
+    @property
+    def dense(self) -> bool:
+        """Whether there is a target at each point."""
+        return self.task in ("segmentation", "field")
 
     @cached_property
     def table(self) -> Table | None:
-        path, settings = self.settings.label_file, self.settings
-        return read_table(path, settings.label_column, settings.group) if path else None
+        settings = self.settings
+        if not settings.label_file:
+            return None
+        columns = settings.targets or (settings.label_column and [settings.label_column]) or None
+        return Table(
+            settings.label_file,
+            [] if self.dense else columns,
+            settings.group,
+            amounts=self.task == "regression",
+            timed=bool(settings.lead or settings.split == "time")
+            or not (settings.split or settings.group),
+        )
 
     @property
-    def label_variable(self) -> str | None:
-        return None if self.settings.label_file else self.settings.labels
+    def target_variables(self) -> list[str]:
+        """The names of the targets, if they are to be found beside the inputs."""
+        settings = self.settings
+        if settings.target_path or (settings.label_file and not self.dense):
+            return []
+        named = None if settings.label_file else settings.labels
+        return settings.targets or ([named] if named else [])
+
+    @property
+    def needs_targets(self) -> bool:
+        """Whether nothing in the settings says where the targets are, so that a default must."""
+        settings = self.settings
+        later = self.task == "field" and settings.lead
+        table = settings.label_file and not self.dense
+        if self.task == INPUTS_ALONE:
+            return False
+        return not (self.target_variables or settings.target_path or table or later)
+
+    def for_target_path(self) -> "Request":
+        """The request that reads `target_path` as if it held inputs."""
+        given = self.settings
+        shared = {key: getattr(given, key) for key in ("grid", "sphere", "channel_axis")}
+        settings = DataSettings(path=str(given.target_path), variables=given.targets, **shared)
+        if self.model and self.model.grid["kind"] == "points" and not (given.sphere or given.grid):
+            settings = settings.model_copy(update={"grid": self.model.grid})
+        projection, grid = self.projection, self.model and self.model.grid
+        if grid:
+            projection = projection.model_copy(update={"grid": grid})
+        return Request(settings, projection, self.rank, task=INPUTS_ALONE)
 
     @property
     def group_variable(self) -> str | None:
@@ -64,24 +116,26 @@ class Request:
     def refuse(self, keys: list[str], what: str) -> None:
         """Settings that cannot take effect must not be given."""
         for key in keys:
-            if getattr(self.settings, key):
+            if getattr(self.settings, key) not in (None, "", []):
                 raise SphericalError(f"data.{key} does not apply to {what}; leave it unset")
 
     def refuse_variables(self, what: str) -> None:
         """For files that hold nothing but values."""
         self.refuse(["variables", "sphere"], what)
-        for key, name in ("labels", self.label_variable), ("group", self.group_variable):
-            if name:
-                raise SphericalError(
-                    f"data.{key} is {name!r}, but {what} have no variables. Set data.labels to a "
-                    f"table (.csv) with a column for the {key}"
-                )
+        for name in filter(None, [*self.target_variables, self.group_variable]):
+            raise SphericalError(
+                f"{what} have no variable {name!r} to give labels, targets or groups. "
+                "Set data.labels to a table (.csv) with such "
+                "a column, or data.target_path to the files that hold the maps to predict"
+            )
 
 
-def request_for(path: str | Path, model: InputSpec, settings: dict[str, Any]) -> Request:
+def request_for(
+    path: str | Path, model: InputSpec, settings: dict[str, Any], task: str = INPUTS_ALONE
+) -> Request:
     """For a trained model. ``settings`` may hold paths and grids as objects, and None for unset."""
     given = {key: value for key, value in (settings | {"path": path}).items() if value is not None}
     given |= {key: str(value) for key, value in given.items() if isinstance(value, Path)}
     given |= {key: value.spec for key, value in given.items() if isinstance(value, Grid)}
     with explained(""):
-        return Request(DataSettings(**given), model.projection, model=model)
+        return Request(DataSettings(**given), model.projection, task=task, model=model)
