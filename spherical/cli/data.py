@@ -44,7 +44,7 @@ def inspect(
     from spherical.files import replacing
     from spherical.report.globe import plot
 
-    found = inspection(fields) | {"picture": str(picture)}
+    found: dict[str, Any] = inspection(fields) | {"picture": str(picture)}
     if not as_json:
         print(_opening(found), end="\n\n")
     show([_row(channel) for channel in found["channels"]], as_json, found)

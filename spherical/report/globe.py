@@ -257,10 +257,10 @@ def _graticule(axes: Axes, view: View, viewer: np.ndarray, numbered: bool) -> No
     marks = [(parallel, column, parallel, "NS") for parallel in parallels if parallel]
     marks += [(row, meridian, meridian, "EW") for meridian in meridians]
     for up, around, number, signs in marks if numbered else []:
-        [place] = view.places(direction([up], around) @ viewer.T)
-        if np.hypot(*place / (view.width, 1)) < 0.93:
+        [[x, y]] = view.places(direction([up], around) @ viewer.T)
+        if np.hypot(x / view.width, y) < 0.93:
             text = f"{abs(number)}°{signs[int(number < 0)] if number % 180 else ''}"
-            axes.text(*place, text, ha="center", va="center", size=6.5, path_effects=[HALO])
+            axes.text(x, y, text, ha="center", va="center", size=6.5, path_effects=[HALO])
 
 
 def _arrows(

@@ -67,7 +67,8 @@ def test_cells_keep_their_values_and_interpolation_never_overshoots():
 def test_a_band_gives_the_field_between_the_points():
     grid = icosphere(1)
     image = panel(1e6 + grid.points[:, 2] ** 3, grid, view="globe", band=3)
-    assert at(image, 0, 0.7) - 1e6 == pytest.approx(0.7**3, abs=0.01)
+    heights = np.linspace(-0.8, 0.8, 9)
+    np.testing.assert_allclose([at(image, 0.1, z) - 1e6 for z in heights], heights**3, atol=0.015)
 
 
 def test_the_centre_of_a_ring_is_found():

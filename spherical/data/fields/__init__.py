@@ -92,6 +92,8 @@ def open_fields(
     path = Path(path).expanduser()
     if not path.exists():
         raise SphericalError(f"{path} does not exist")
+    if path.is_dir() and not holds_fields(path):
+        raise SphericalError(f"{path} is a folder, and no .zarr store; name one file in it")
     chosen = [variables] if isinstance(variables, str) else variables
     given = _given_grid(sphere, grid)
     with _format(path) as reader:

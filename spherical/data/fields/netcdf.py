@@ -107,7 +107,7 @@ class NetCdf(FieldFile):
     def _settle_axes(self, found: dict[str, cf.Place]) -> cf.Place:
         sizes, place = self._dataset.sizes, found[self.names[0]]
         dims = {name: [*map(str, self._dataset.variables[name].dims)] for name in found}
-        widest = max((dims[name] for name in self.names), key=lambda a: prod(map(sizes.get, a)))
+        widest = dims[max(self.names, key=lambda name: self._dataset.variables[name].size)]
         every = [*widest, *(axis for name in self.names for axis in dims[name])]
         self._place, self._order = place, widest
         self.axes = {axis: sizes[axis] for axis in every if axis not in place.axes}

@@ -39,8 +39,10 @@ def test_formats_go_by_the_suffix(tmp_path):
     assert [holds_fields(name) for name in names] == [True] * 3 + [False] * 3
     with pytest.raises(SphericalError, match=r"a\.nc does not exist"):
         read(tmp_path / "a.nc")
-    with pytest.raises(SphericalError, match="no known format"):
+    with pytest.raises(SphericalError, match="is a folder"):
         read(tmp_path)
+    with pytest.raises(SphericalError, match="no known format"):
+        read(__file__)
 
 
 @pytest.mark.parametrize(
