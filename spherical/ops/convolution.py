@@ -26,7 +26,7 @@ class Convolution(Operation):
     zonal: bool
     """Whether ``mix`` multiplies each degree by its ``spectrum()``, and does nothing else."""
     spectrum: Tensor = field(init=False)
-    tables: list[Tensor] = field(init=False)
+    tables: Sequence[Tensor] = field(init=False)
 
     def check(self, *operands: Tensor) -> None:
         """The modules check their own inputs, so `suits_loop` leaves a wrong shape to them."""

@@ -10,6 +10,7 @@ from spherical.errors import SphericalError
 from spherical.ops.algebra import mix_first_axis
 from spherical.ops.cpu.folded import folded_product
 from spherical.ops.dispatch import Gradients, Operation
+from spherical.ops.torch_private import buffers_shortcut
 
 # Up to this many entries the whole matrix is kept too, since torch's operators do better with it.
 WHOLE_UP_TO = 60_000
@@ -37,9 +38,7 @@ class Folded:
     layout: Tensor
     """Each class's size, the shape of a block, ``images`` and ``harmonic_of_slot``, in a row."""
 
-    @property
-    def loop_tables(self) -> list[Tensor]:
-        return [self.blocks, self.signs, self.layout]
+    loop_tables = buffers_shortcut("blocks", "signs", "layout")
 
 
 @dataclass(slots=True)

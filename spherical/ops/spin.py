@@ -92,7 +92,8 @@ class ActivateSpins(Operation):
 
     def with_loop(self, *operands: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
         # No field is kept: the backward loop makes them again, which beats storing them.
-        result, scales = spin_activation(*operands, *self._for_loop())
+        values, bias = operands
+        result, scales = spin_activation(values, bias, *self._for_loop())
         return result, (*operands, result, scales) if self.normalise else operands
 
     def gradients_with_loop(

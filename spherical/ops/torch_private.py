@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from functools import cache
+from operator import itemgetter
 from typing import Any, Literal
 
 import torch
@@ -33,7 +34,7 @@ def has_hooks(*children: nn.Module) -> bool:
     return bool(modules._has_any_global_hook())
 
 
-def shortcut(name: str, kind: Literal["buffers", "modules", "parameters"]) -> Any:
+def shortcut(name: str, kind: Literal["buffers", "modules"]) -> Any:
     """A property for a module's member. Torch finds one only after the usual look-up has failed,
     which at batch 1 adds up. Where this fails, torch's way is still tried."""
     registry = f"_{kind}"
@@ -45,6 +46,12 @@ def shortcut(name: str, kind: Literal["buffers", "modules", "parameters"]) -> An
         return members[name]
 
     return property(find)
+
+
+def buffers_shortcut(*names: str) -> Any:
+    """The like for a tuple of buffers."""
+    pick = itemgetter(*names)
+    return property(lambda module: pick(module._buffers))
 
 
 @cache

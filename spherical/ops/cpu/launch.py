@@ -58,7 +58,7 @@ def launch(
     Loops check nothing: the caller vouches for shapes, and that every tensor is contiguous.
     """
     run, pack = _loaded(source, (len(reals), len(integers), len(sizes)), constants)
-    arguments = pack(*map(Tensor.data_ptr, reals), *map(Tensor.data_ptr, integers), *sizes)
+    arguments = pack(*map(Tensor.data_ptr, (*reals, *integers)), *sizes)
     threads = min(torch.get_num_threads(), tasks, work // WORK_PER_THREAD) or 1
     # Rounded up, so that each thread's space starts on a cache line.
     length = -(-scratch // 16) * 16
