@@ -32,7 +32,8 @@ MAX_PANELS = 24
 COARSE_POINTS = 3000
 # The share of the values, at each end, that is left off the colour scale if it lies far out.
 OUTLIERS = 0.005
-ARROW_SPACING = 0.11
+# Pixels between arrows, which is also the length of a fast one.
+ARROW_SPACING = 20
 
 
 class Picture(Figure):
@@ -157,7 +158,7 @@ def draw(
         smooth = len(grid) < COARSE_POINTS and bool((known % 1).any())
 
     width = projection.width
-    height = int(np.clip(1.25 * min(axes.bbox.height, axes.bbox.width / width), 64, 720))
+    height = int(np.clip(1.25 * _height(axes, projection), 64, 720))
     places = _lattice(width, 2 / height).reshape(-1, 2)
     # A margin past the rim leaves the smooth edge to the clip path.
     shown = np.hypot(*(places / (width, 1)).T) < 1 + 6 / height
@@ -237,6 +238,11 @@ def _scale(known: np.ndarray, vmin: float | None, vmax: float | None) -> tuple[f
     return low, high, "RdBu_r" if low == -high != 0 else "viridis"
 
 
+def _height(axes: Axes, view: View) -> float:
+    """Of the drawing, in pixels."""
+    return min(axes.bbox.height, axes.bbox.width / view.width)
+
+
 def _lattice(width: int, step: float) -> np.ndarray:
     """The centres ``(rows, columns, 2)`` of squares that cover the page."""
     rows = round(2 / step)
@@ -269,7 +275,8 @@ def _arrows(
     """Each points where the flow goes on the page, and its length gives the speed alone."""
     if vectors.shape[1] != 2:
         raise SphericalError(f"vectors need an east and a north component, not {vectors.shape[1]}")
-    lattice = _lattice(view.width, ARROW_SPACING).reshape(-1, 2)
+    spacing = min(0.25, 2 * ARROW_SPACING / _height(axes, view))
+    lattice = _lattice(view.width, spacing).reshape(-1, 2)
     lattice = lattice[np.hypot(*(lattice / (view.width, 1)).T) < 0.96]
     chosen = np.unique(nearest(grid, view.directions(lattice) @ viewer))
     (east, north), (southwards, eastwards) = vectors[chosen].T, grid.tangent_axes[:, chosen]
@@ -285,7 +292,16 @@ def _arrows(
     usual = float(f"{np.quantile(speed[kept], 0.9):.1g}")
     arrows = axes.quiver(
         *places[kept].T, *(steps[kept].T * speed[kept] / lengths[kept]),
-        angles="xy", scale_units="xy", scale=usual / ARROW_SPACING, units="y", width=0.007,
+        angles="xy", scale_units="xy", scale=usual / spacing, units="inches", width=0.016,
         pivot="mid", color="black", edgecolor="white", linewidth=0.25,
     )  # fmt: skip
-    axes.quiverkey(arrows, 0.93, 0.02, usual, f"{usual:g} {units}", labelpos="W", labelsep=0.05)
+    axes.quiverkey(
+        arrows,
+        0.96,
+        0.02,
+        usual,
+        f"{usual:g} {units}",
+        labelpos="W",
+        labelsep=0.05,
+        fontproperties={"size": 7},
+    )

@@ -117,7 +117,12 @@ def write_like(
     whole. ``target`` is replaced only once the new file is complete. It may also be Zarr for
     NetCDF or the reverse, or GIFTI for FreeSurfer.
     """
-    file, target = open_fields(source, **options), Path(target)
+    target = Path(target)
+    try:
+        file = open_fields(source, **options)
+    except SphericalError:
+        # A model's channel names only say whose axes to copy, and an array has no such names.
+        file = open_fields(source, **options | {"variables": None})
     if target.exists() and target.samefile(file.path):
         raise SphericalError(f"{target} is the input, and is never written over")
     if values.shape != (shape := (*file.shape[:2], len(names))):

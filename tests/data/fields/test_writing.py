@@ -94,6 +94,13 @@ def test_an_array_keeps_its_axes(tmp_path, shape, channels, expected):
     assert np.load(tmp_path / "b.npy").shape == expected
 
 
+def test_the_source_need_not_have_the_models_channel_names(tmp_path):
+    np.save(source := tmp_path / "a.npy", np.ones(12))
+    values = np.arange(12).reshape(1, 12, 1)
+    write_like(source, tmp_path / "b.npy", values, ["label"], variables=["T"], grid=healpix(1))
+    assert np.load(tmp_path / "b.npy").tolist() == [*range(12)]
+
+
 @pytest.mark.parametrize(
     ("name", "points", "cause"),
     [
