@@ -39,7 +39,13 @@ def attention_shapes(lmax: int, points: int) -> list[Shape]:
 def _shapes_from(rings: int, longitudes: int) -> list[Shape]:
     """That size, and the next ones that are even, quick to transform, or fill whole registers."""
     even, whole = _rounded_up(longitudes, 2), _rounded_up(longitudes, 8)
-    counts = {longitudes, even, 2 * next_fast_len(even // 2, real=True), whole, _rounded_up(even, 16)}
+    counts = {
+        longitudes,
+        even,
+        2 * next_fast_len(even // 2, real=True),
+        whole,
+        _rounded_up(even, 16),
+    }
     return sorted({*((rings, count) for count in counts), (_rounded_up(rings, 8), whole)})
 
 

@@ -1,33 +1,31 @@
 """Time the product as users meet it, into interfaces.json. It needs a finished `dvc repro`."""
 
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
-from spherical.analysis.predictions import predict_sources
 from torch.utils.flop_counter import FlopCounterMode
 
 import spherical
+from benchmarks.processes import alone, peak_memory
 from spherical.analysis.audit import audit
-from spherical.data.dataset import project_data
-from spherical.data.idx import read_idx_set
-from spherical.data.projection import Projection
+from spherical.data.dataset import project_data, read_labelled
+from spherical.data.inputs import InputSpec
 from spherical.data.projection_settings import ProjectionSettings
 from spherical.data.settings import DataSettings
 from spherical.files import rounded, write_json
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.rotations import random_rotations
 from spherical.layers.linear import PointwiseLinear
+from spherical.models.answers import answers
 from spherical.training.resources import keep_freed_memory
 
 CHECKPOINTS = Path("output/checkpoints")
@@ -56,13 +54,36 @@ def library_times(images: np.ndarray) -> dict[str, float]:
         "project 1 image": partial(model.project, images[:1]),
         f"project {count:,} images": partial(model.project, images),
         f"project and rotate {count:,} images": partial(model.project, images, rotations),
-        f"augment {count:,} encoded images": partial(model.projection.sample, sources, rotations),
-        f"evaluate `exact` on {count:,}": partial(
-            predict_sources, model, sources.numpy(), rotations
+        f"augment {count:,} encoded images": partial(
+            model.projection.sample, sources[:], rotations
         ),
+        f"evaluate `exact` on {count:,}": partial(answers, model, sources, 1),
         "audit `exact`": partial(audit, model),
     }
     return {name: seconds(call) for name, call in calls.items()}
+
+
+def field_times() -> dict[str, float]:
+    """Medians of three, so the first call's building of tables is left out."""
+    import xarray
+
+    latitudes, longitudes = np.linspace(90, -90, 721), np.arange(1440) / 4
+    weather, sky = spherical.latlon(latitudes, longitudes), spherical.healpix(64)
+    noise = np.random.default_rng(0).standard_normal((16, len(sky)), np.float32)
+    maps = spherical.resample(noise, sky, weather)
+    turning = spherical.make_model("spectral", grid=sky, band_limit=127)
+    with tempfile.TemporaryDirectory() as scratch:
+        path, axes = Path(scratch, "maps.nc"), {"lat": latitudes, "lon": longitudes}
+        xarray.Dataset({"t": (("n", *axes), maps.reshape(16, 721, -1))}, axes).to_netcdf(path)
+        calls: dict[str, Callable[[], object]] = {
+            "read 16 maps of 721 × 1440 from NetCDF": partial(spherical.read, path),
+            "resample them to nside 64": partial(spherical.resample, maps, weather, sky),
+            "plot one, and save it": lambda: spherical.plot(maps[0], weather).savefig(BytesIO()),
+            "project and rotate 16 maps at nside 64, degree 127": partial(
+                turning.project, noise, random_rotations(16, 0)
+            ),
+        }
+        return {name: seconds(call) for name, call in calls.items()}
 
 
 def command_times(images: np.ndarray, folder: Path) -> dict[str, float]:
@@ -106,32 +127,22 @@ def rank_5(name: str, **options: object) -> dict[str, float]:
     start = time.perf_counter()
     model = spherical.make_model(name, rank=5, lmax=62, **options)  # type: ignore[arg-type]
     built = time.perf_counter() - start
-    return {"build_s": built, "run_s": seconds(partial(_train_step, model, 32))} | _peak_memory()
+    return {"build_s": built, "run_s": seconds(partial(_train_step, model, 32))} | peak_memory()
 
 
 def projecting(path: Path) -> dict[str, float]:
-    projection = Projection(ProjectionSettings(), icosphere(2))
-    work = partial(project_data, DataSettings(path=str(path)), projection)
-    return {"run_s": seconds(work, 1)} | _peak_memory()
+    data, store = DataSettings(path=str(path)), path.with_suffix("")
+    work = partial(project_data, data, ProjectionSettings(), icosphere(2), store)
+    return {"run_s": seconds(work, 1)} | peak_memory()
 
 
 def _train_step(model: torch.nn.Module, batch: int) -> None:
     model(torch.rand(batch, len(model.get_buffer("vertices")))).sum().backward()
 
 
-def _peak_memory() -> dict[str, float]:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return {"peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9}
-
-
-def _alone(job: Callable[[], dict[str, float]]) -> dict[str, float]:
-    """In a fresh process, so that no table is cached and the peak memory is the job's own."""
-    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-        return pool.submit(job).result()
-
-
 def main() -> None:
-    mnist = read_idx_set(Path("data/mnist")).train
+    lazy, labels, _ = read_labelled("data/mnist", InputSpec())
+    digits = lazy[:][..., 0]
     jobs = {
         "`spectral` at rank 5, lmax 62: a training batch of 32": partial(rank_5, "spectral"),
         "`sola` at rank 5: the same": partial(rank_5, "sola"),
@@ -142,16 +153,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for copies in (1, 10):
             path = Path(scratch, f"{copies}.npz")
-            np.savez(
-                path, x=np.tile(mnist.sources, (copies, 1, 1)), y=np.tile(mnist.labels, copies)
-            )
+            images = np.tile(digits, (6 * copies, 1, 1))
+            # Or the copies would be kept together as repeats.
+            images[:, 0, :4] = np.arange(len(images), dtype=np.uint32).view(np.uint8).reshape(-1, 4)
+            np.savez(path, x=images, y=np.tile(labels, 6 * copies))
             jobs[f"read, split and project {60_000 * copies:,} images"] = partial(projecting, path)
-        large = {name: _alone(job) for name, job in jobs.items()}
-        commands = command_times(mnist.sources, Path(scratch))
+        large = {name: alone(job) for name, job in jobs.items()}
+        commands = command_times(digits, Path(scratch))
     keep_freed_memory()
     results = {
         "threads": torch.get_num_threads(),
-        "seconds": library_times(mnist.sources[:10_001]) | commands,
+        "seconds": library_times(digits[:9_999]) | field_times() | commands,
         "large": large,
         "share_of_peak": share_of_peak(),
     }

@@ -5,13 +5,13 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from typer.testing import CliRunner
 
 import spherical
-from spherical.analysis.evaluation import evaluate
-from spherical.data.dataset import project_data
-from spherical.data.settings import DataSettings
-from spherical.inference import predict_files, read_source
+from spherical.cli import app
+from spherical.inference import evaluate_files, predict_files, read_sources
 from tests.conftest import FIXTURES
+from tests.tasks.test_tasks import GRID, TARGETS, X, make
 
 
 def off_centre(image, size=(64, 64)):
@@ -49,7 +49,7 @@ FORMS = {
 @pytest.fixture(scope="module")
 def clean(digits):
     model = spherical.load(FIXTURES / "exact.pt")
-    return model, model.logits(model.project(digits[0])).argmax(dim=1).numpy()
+    return model, model(model.project(digits[0])).argmax(dim=1).numpy()
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -67,7 +67,9 @@ def test_other_data_is_neither_centred_nor_inverted(digits, tmp_path):
     pixels = 255 - np.roll(digits[0][0], 4, axis=1)
     Image.fromarray(pixels).save(tmp_path / "a.png")
     model = spherical.make_model("spectral", image_shape=[28, 28])
-    assert read_source(model, tmp_path / "a.png").equal(model.projection.encode(pixels[None]))
+    assert read_sources(model, tmp_path / "a.png")[:].equal(
+        model.projection.encode(pixels[None])[:]
+    )
 
 
 def test_a_small_digit_on_a_large_page_keeps_its_answer(clean, digits, tmp_path):
@@ -79,16 +81,15 @@ def test_a_small_digit_on_a_large_page_keeps_its_answer(clean, digits, tmp_path)
 
 
 def test_a_model_of_other_units_takes_arrays_and_refuses_images(digits, tmp_path):
-    np.savez(tmp_path / "data.npz", x=digits[0].astype(float), y=digits[1])
-    projection = spherical.make_model("spectral").projection
-    _, config = project_data(DataSettings(path=str(tmp_path / "data.npz")), projection)
+    model = spherical.make_model("spectral", dim=2)
+    spherical.fit(model, digits[0][:20].astype(float), digits[1][:20], epochs=1)
     np.save(tmp_path / "a.npy", digits[0][0].astype(float))
     Image.fromarray(digits[0][0]).save(tmp_path / "a.png")
-    model = spherical.make_model("spectral", **config)
     (answer,), (problem,) = predict_files(model, [tmp_path / "a.npy", tmp_path / "a.png"])
-    assert answer["file"].endswith("a.npy") and "needs .npy files" in problem
+    assert answer["file"].endswith("a.npy") and ".npy files" in problem
 
 
+@pytest.mark.process
 def test_the_command_names_bad_files_and_answers_for_the_rest(digits, tmp_path):
     Image.new("L", (28, 28), 200).save(tmp_path / "blank.png")
     Image.new("1", (9000, 9000)).save(tmp_path / "huge.png")
@@ -106,6 +107,7 @@ def test_the_command_names_bad_files_and_answers_for_the_rest(digits, tmp_path):
     assert done.stderr.count("is unreadable") == 3 and "64,000,000 pixels" in done.stderr
 
 
+@pytest.mark.process
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "spherical", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -114,24 +116,63 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"torch", "numpy", "pydantic", "dvc"}
 
 
-def test_evaluation_refuses_data_that_does_not_fit_the_model(digits, tmp_path):
+def test_evaluation_counts_what_it_leaves_out_and_refuses_data_that_does_not_fit(mnist, tmp_path):
     model, path = spherical.load(FIXTURES / "mlp.pt"), tmp_path / "digits.npz"
-    images, labels = (part[:100] for part in digits)
-    for test, message in [
-        ({}, "no test set"),
-        ({"x_test": images[labels > 0], "y_test": labels[labels > 0]}, "no label '0'"),
-        ({"x_test": images[:, :20], "y_test": labels}, r"shape \[20, 28\]"),
+    images, labels = (part[:100] for part in mnist)
+    np.savez(path, x=images[labels > 0], y=labels[labels > 0])
+    figures = evaluate_files(model, str(path), [1])
+    assert figures["left_out"] == {"9": np.sum(labels == 9)} and figures["classes_tested"] == 8
+    assert figures["images"] == np.sum(labels % 9 > 0) and figures["canonical_acc"] > 0.9
+    for arrays, message in [
+        ({"x": images, "y": labels + 20}, "none of its labels"),
+        ({"x": images[:, :20], "y": labels}, r"shape \[20, 28\]"),
+        ({"x": images.astype(float), "y": labels}, "other units"),
     ]:
-        np.savez(path, x_train=images, y_train=labels, **test)
+        np.savez(path, **arrays)
         with pytest.raises(spherical.SphericalError, match=message):
-            evaluate(model, str(path), [1])
+            evaluate_files(model, str(path), [1])
 
 
-def test_evaluation_prepares_a_folder_as_the_models_data_was(digits, tmp_path):
+def test_evaluation_prepares_a_plain_folder_as_the_models_data_was(digits, tmp_path):
     for index, (image, label) in enumerate(zip(digits[0][:100], digits[1], strict=False)):
-        for part in ("train", "test"):
-            folder = tmp_path / part / str(label)
-            folder.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(255 - image).save(folder / f"{index}.png")
-    figures = evaluate(spherical.load(FIXTURES / "exact.pt"), str(tmp_path), [1])
+        (tmp_path / str(label)).mkdir(exist_ok=True)
+        Image.fromarray(255 - image).save(tmp_path / f"{label}/{index}.png")
+    figures = evaluate_files(spherical.load(FIXTURES / "exact.pt"), str(tmp_path), [1])
     assert figures["images"] == 100 and figures["canonical_acc"] > 0.9
+
+
+def command(*arguments):
+    return json.loads(
+        CliRunner().invoke(app, [*arguments, "--json"], catch_exceptions=False).stdout
+    )
+
+
+@pytest.mark.parametrize("task", TARGETS)
+def test_the_commands_serve_every_task_on_another_grid(task, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = make(task)
+    spherical.fit(model, X, TARGETS[task], epochs=1)
+    spherical.save(model, "model.pt")
+    other = spherical.healpix(8)
+    np.save("maps.npy", spherical.resample(X[:3], GRID, other))
+    arguments = "predict", "model.pt", "maps.npy", "--grid", json.dumps(other.spec)
+    rows, expected = command(*arguments), model(X[:3]).detach().numpy()
+    if task == "regression":
+        np.testing.assert_allclose([[*row["values"].values()] for row in rows], expected, rtol=1e-4)
+    else:
+        written = spherical.read(rows[0]["output"], grid=other).values
+        back = spherical.resample(
+            written, other, GRID, method="nearest" if task != "field" else "smooth"
+        )
+        if task == "field":
+            np.testing.assert_allclose(back, expected, rtol=0, atol=0.02 * np.ptp(expected))
+        else:
+            assert np.mean(back[..., 0] == np.array([0, 5, 7])[expected.argmax(axis=-1)]) > 0.9
+        assert "pass --force" in str(CliRunner().invoke(app, arguments).output)
+
+    np.savez("data.npz", x=X, y=TARGETS[task])
+    (figures,) = command("evaluate", "model.pt", "--data", "data.npz")
+    score = f"rotated_{model.task.score}"
+    assert figures[score] == pytest.approx(
+        spherical.evaluate(model, X, TARGETS[task])[score], rel=1e-4
+    )
