@@ -199,7 +199,7 @@ def test_summary_and_confusions_of_a_small_case():
 
 
 def test_the_example_in_the_docs_runs():
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/analysis.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/analysis.md").read_text(), re.S)
     names = {}
-    exec(code, names)
+    exec("".join(blocks), names)
     assert names["aliasing"].converged and names["aliasing"].error > 1e-3

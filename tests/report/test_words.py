@@ -30,7 +30,7 @@ def pages(tmp_path):
 
 
 def scored(run, count, **models):
-    """Each model gets so many of ``count`` inputs right, upright and rotated. The first is fastest."""
+    """Each model gets so many of ``count`` right, upright and rotated. The first is fastest."""
     labels = np.arange(count) % 2
     changes = {
         key: {name: deepcopy(getattr(run, key)["spectral"]) for name in models} for key in BY_MODEL
