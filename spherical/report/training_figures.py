@@ -42,12 +42,13 @@ def curves(results: Results, path: Path) -> None:
             loss.plot(epochs, [record["loss"] for record in history], ".-", label=name)
             scores = [record[f"validation_{results.task.score}"] for record in history]
             validation.plot(epochs, scale * np.array(scores), ".-")
-        log_scale(loss)
         loss.set(xlabel="epoch", ylabel="training loss")
         validation.set(xlabel="epoch", ylabel=f"upright validation {label}")
-        if not results.task.higher_is_better:
-            log_scale(validation)
         for panel in loss, validation:
+            # Over less than a decade, a logarithmic axis may have no number on it.
+            low, high = panel.dataLim.intervaly
+            if 0 < 10 * low < high and (panel is loss or not results.task.is_share):
+                log_scale(panel)
             panel.locator_params("x", integer=True, min_n_ticks=1)
         loss.figure.legend(loc="outside upper center", ncols=6)
 
