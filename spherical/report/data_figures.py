@@ -141,8 +141,9 @@ def _arrows(values: np.ndarray) -> np.ndarray | None:
 
 
 def _input_layers(results: Results) -> list[tuple[str, list[int]]]:
-    names = [channel["name"] for channel in results.data["channels"]]
-    return _layers(names, results.config["vectors"])
+    config = results.config
+    names = config["channel_names"] or [f"channel {index}" for index in range(config["channels"])]
+    return _layers(names, config["vectors"])
 
 
 def _layers(names: list[str], vectors: list[list[int]]) -> list[tuple[str, list[int]]]:

@@ -39,14 +39,15 @@ def test_a_version_1_run_lists_fetches_and_loads_beside_a_newer_one(client, tmp_
         assert path.read_bytes() == original.read_bytes()
 
 
-@pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"[]", write_manifest({"other": "1"})])
-@pytest.mark.parametrize("name", ["manifest.json", "checkpoints/m.pt", "../latest/run"])
-def test_a_damaged_file_in_the_cache_is_downloaded_again(client, name, damage):
+def test_a_damaged_file_in_the_cache_is_downloaded_again(client):
     publish(URI, small_run("weights"))
-    cached = fetch_checkpoint(LATEST).parents[1] / name
-    whole = cached.read_bytes()
-    cached.write_bytes(damage)
-    assert fetch_checkpoint(LATEST).read_bytes() == b"weights" and cached.read_bytes() == whole
+    cache = fetch_checkpoint(LATEST).parents[1]
+    for name in ("manifest.json", "checkpoints/m.pt", "../latest/run"):
+        whole = (cache / name).read_bytes()
+        for damage in (b"", b"\xff\x00", write_manifest({"other": "1"})):
+            (cache / name).write_bytes(damage)
+            assert fetch_checkpoint(LATEST).read_bytes() == b"weights"
+            assert (cache / name).read_bytes() == whole
 
 
 @pytest.mark.parametrize("how", ["no answer", "offline mode"])

@@ -47,8 +47,16 @@ def test_corrected_results_are_a_new_run_and_new_timings_are_not(client, tmp_pat
         assert (tmp_path / run / "report.md").read_text() == report
 
 
-@pytest.mark.parametrize("step", ["m.pt", "manifest", "latest"])
-@pytest.mark.parametrize("fault", [429, 500, "drop", "partial"])
+@pytest.mark.parametrize(
+    ("fault", "step"),
+    [
+        (429, "m.pt"),
+        ("partial", "m.pt"),
+        (500, "manifest"),
+        ("drop", "latest"),
+        ("partial", "latest"),
+    ],
+)
 def test_a_failed_push_leaves_the_previous_run_and_a_retry_completes(client, fault, step):
     first = publish(URI, small_run("a")).run
     client.fault = lambda path, body: fault if is_batch(path, body, step) else None

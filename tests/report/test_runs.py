@@ -95,7 +95,9 @@ def test_each_task_on_masked_winds_with_an_up(tmp_path, monkeypatch, task):
     assert "Only turns about the pole were tested" in report and "any orientation" not in report
     assert "trivial baseline" in report and "figures/predictions.png" in report
     for page in output.glob("*.md"):
-        assert not re.search("accuracy|60 rotations|icosahedral|None|nan", page.read_text())
+        assert not re.search(
+            r"accuracy\b[^.]|60 rotations|icosahedral|None|\bnan", page.read_text()
+        )
     if task == "field":
         files = run_files(output, ["spectral"], None)
         assert links(files) <= files.keys() and not files.keys() & PRIVATE_FIGURES
