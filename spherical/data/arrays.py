@@ -60,7 +60,7 @@ class LazyArray:
 
 def scratch_file(folder: Path | None = None) -> IO[bytes]:
     """A file with no name, which vanishes however the process ends."""
-    file = SpooledTemporaryFile(SCRATCH_MEMORY, dir=folder)  # noqa: SIM115
+    file = SpooledTemporaryFile(SCRATCH_MEMORY, dir=str(folder) if folder else None)  # noqa: SIM115
     return cast(IO[bytes], file)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from spherical.config import explained
 from spherical.data import store
@@ -50,7 +51,8 @@ def project_data(
     examples, spec, targets = _opened(request, task)
     splitter = Splitter(data, by_class=request.task == "classification")
     examples = splitter.limited(examples)
-    grid, source = examples.grid, public_url(data.url) if data.url else request.path.resolve().name
+    grid, name = examples.grid, request.path.name or request.path.resolve().name
+    source = public_url(data.url) if data.url else name
 
     with store.writing(folder) as scratch:
         found = survey(examples.inputs, scratch, source)
@@ -62,14 +64,15 @@ def project_data(
             written = targets.write(examples, rows, spec, scratch)
 
         with explained("data"):
-            spec = InputSpec(**spec.model_dump() | {"masked": bool(found.missing.any())})
+            masked = bool(found.missing.any())
+            spec = InputSpec.model_validate(spec.model_dump() | {"masked": masked})
         with naming(source):
             spec = measure(spec, inputs["train"], grid)
         if spec.mnist_style and not spec.image_units:
             raise SphericalError(f"data.mnist_style needs values in 0 … 1, unlike {source}'s")
         encoder = Projection(spec, grid=mesh if spec.grid == mesh.spec else None)
-        with naming(f"the train set of {source}"):
-            size = len(examples) * encoder.encode(inputs["train"][:1], grid)[:].nbytes
+        blank = torch.zeros(1, *found.inputs.shape[1:])
+        size = len(examples) * encoder.encode_values(blank, grid).nbytes
         store.require_space(scratch, size, f"the projection of {source}")
         for split in SPLITS:
             with naming(f"the {split} set of {source}"):
@@ -92,10 +95,10 @@ def project_data(
             "split": words,
             "shared_copies": shared_copies(rows, found.originals),
         }
-        names = written.config.get("class_names")
-        summary["notes"] = examples.notes + remarks(
-            summary, names, found.originals, written.classes
+        notes = remarks(
+            summary, written.config.get("class_names"), found.originals, written.classes
         )
+        summary["notes"] = examples.notes + notes
         classes = None if written.classes is None else written.classes[rows["train"]]
         write_arrays(scratch / store.EXAMPLES, _pictures(encoder, scratch, classes))
         write_json(scratch / store.CONFIG, spec.model_dump() | written.config)
@@ -107,9 +110,8 @@ def outline(
     data: DataSettings, projection: ProjectionSettings, rank: int, task: TaskKind | None = None
 ) -> dict[str, Any]:
     """The keywords of `make_model` that the files' headers decide, with no statistics."""
-    examples, spec, targets = _opened(
-        Request(data, projection, rank, _name(task), glance=True), task
-    )
+    request = Request(data, projection, rank, _name(task), glance=True)
+    examples, spec, targets = _opened(request, task)
     return spec.model_dump(exclude_unset=True) | targets.outline(examples)
 
 
@@ -133,11 +135,8 @@ def read_labelled(
     shape = [*examples.inputs.shape[1:3]]
     if examples.grid is None and spec.projection.flat and spec.image_shape not in (None, shape):
         raise SphericalError(f"{path} has images of shape {shape}, not {spec.image_shape}")
-    return (
-        examples.inputs,
-        examples.targets if examples.maps is None else examples.maps,
-        examples.grid,
-    )
+    targets = examples.targets if examples.maps is None else examples.maps
+    return examples.inputs, targets, examples.grid
 
 
 def _name(task: TaskKind | None) -> str:

@@ -71,7 +71,7 @@ def read_fitted(
         # Zero is black in a picture, but means nothing in other units.
         colour = None if dtype.name in SCALED_TYPES else _edge_median(np.asarray(image))
         image = ImageOps.pad(image, size, smooth, colour)  # type: ignore[arg-type]
-    pixels = np.atleast_3d(image.resize(size, smooth))
+    pixels = np.atleast_3d(np.asarray(image.resize(size, smooth)))
     if dtype == np.uint16:
         pixels = pixels.round().astype(dtype)
     return np.broadcast_to(pixels, (*pixels.shape[:2], 3 if channels == 3 else 1))
@@ -142,7 +142,7 @@ def _value_type(file: Any) -> np.dtype:
         return np.dtype(np.uint16)
     if signed:
         return np.dtype(np.int8)
-    decoding = file.tile[0].args if file.format in ("PNG", "PPM") else None
+    decoding: Any = file.tile[0].args if file.format in ("PNG", "PPM") else None
     if (
         max(tags.get(Tag.BitsPerSample, (8,))) > 8
         or (file.format == "PNG" and ";16" in decoding)

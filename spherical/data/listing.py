@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from spherical.data.settings import DataSettings
 
@@ -23,7 +24,7 @@ def url_checksums(data: DataSettings) -> dict[str, str]:
         return {}
     from spherical.data.readers.idx_files import downloaded
 
-    files = downloaded(data.url, data.idx_prefix).values()
+    files: Iterable[tuple[str, Any]] = downloaded(data.url, data.idx_prefix).values()
     return {name: hashlib.file_digest(file, "sha256").hexdigest() for name, file in files}
 
 

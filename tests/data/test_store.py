@@ -57,6 +57,11 @@ def test_a_failure_leaves_the_old_store_whole_or_none(tmp_path):
     assert contents(old) == before and not (tmp_path / "new").exists()
 
 
+def test_examples_may_differ_far_more_than_each_one_varies(tmp_path):
+    store = projected(archive(tmp_path, x=IMAGES + 1e5 * np.arange(40)[:, None, None], y=LABELS))
+    assert store.summary["channels"][0]["max"] > 39e5
+
+
 def test_a_full_disk_is_seen_before_anything_is_read(tmp_path, monkeypatch):
     usage = shutil.disk_usage(tmp_path)._replace(free=IMAGES.nbytes - 1)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)

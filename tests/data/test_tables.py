@@ -34,7 +34,8 @@ def labelled(tmp_path):
 )
 def test_a_table_as_people_save_it(labelled, content):
     found = labelled(content)
-    assert found.targets.tolist() == ["café", "tea", "café"] and not found.notes
+    assert found.targets.tolist() == ["café", "tea", "café"]
+    assert all("column drink" in note for note in found.notes)
     assert (found.inputs[:][..., 0] == IMAGES[[2, 0, 1]]).all()
 
 

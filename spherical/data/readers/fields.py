@@ -43,14 +43,14 @@ def with_maps(examples: Examples, second: Examples, name: str) -> Examples:
         raise SphericalError(
             f"{name} holds {len(second):,} maps, but there are {len(examples):,} examples"
         )
-    points = examples.grid and second.grid and _order_of(second.grid, examples.grid)
+    points = _order_of(second.grid, examples.grid) if examples.grid and second.grid else None
     if points is None:
         raise SphericalError(
             f"the inputs and the targets in {name} must lie on one grid, but they lie on "
             f"{examples.grid or 'none'} and {second.grid or 'none'}"
         )
     times = [part.times for part in (examples, second) if part.times is not None]
-    differ = len(times) == 2 and not np.array_equal(*times)
+    differ = len(times) == 2 and not np.array_equal(times[0], times[1])
     note = "The targets have other times than the inputs, and were paired with them in order."
     maps = second.inputs.map(lambda chunk: chunk[:, points])
     return replace(examples, maps=maps, target_names=second.channel_names).noting(*[note] * differ)

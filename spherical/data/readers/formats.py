@@ -23,10 +23,10 @@ def read_examples(request: Request) -> Examples:
         )
     if reader is not idx:
         request.refuse(["idx_prefix"], "data that is not in IDX files")
-    if not settings.label_file:
-        request.refuse(["label_column"], "data without a table in data.labels")
-    if settings.targets:
-        request.refuse(["label_column"] if settings.label_file else ["labels"], "named targets")
+    if settings.targets or request.dense or not settings.label_file:
+        request.refuse(["label_column"], "data with named targets, or with no table of labels")
+    if (settings.targets or settings.target_path) and not settings.label_file:
+        request.refuse(["labels"], "data with `targets` or `target_path`")
     examples: Examples = reader.read(request)
     if not len(examples):
         raise SphericalError(f"{path} holds no examples")

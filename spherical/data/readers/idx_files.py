@@ -16,11 +16,11 @@ Found = dict[tuple[str, str], tuple[str, IO[bytes]]]
 
 
 def in_folder(folder: Path, prefix: str) -> Found:
-    found = {}
+    found: Found = {}
     for key in product(PART_NAMES, AXES):
         if name := next((name for name in names(prefix, *key) if (folder / name).is_file()), None):
             found[key] = name, (folder / name).open("rb")
-    return dict(found)
+    return found
 
 
 def downloaded(url: str, prefix: str) -> Found:

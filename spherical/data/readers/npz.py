@@ -30,7 +30,7 @@ def read(request: Request) -> Examples:
         suffixes: dict[str, str | None] = {split: split for split in SPLITS}
         if not archive.has_inputs("train"):
             suffixes["train"] = None
-        parts = {}
+        parts: dict[str, Examples] = {}
         for split, suffix in suffixes.items():
             if archive.has_inputs(suffix) or (parts and archive.key(LABEL_NAMES, suffix)):
                 parts[f"the {split} set of {request.path}"] = archive.examples(suffix, split)

@@ -86,9 +86,8 @@ class Request:
         settings = self.settings
         later = self.task == "field" and settings.lead
         table = settings.label_file and not self.dense
-        if self.task == INPUTS_ALONE:
-            return False
-        return not (self.target_variables or settings.target_path or table or later)
+        given = self.target_variables or settings.target_path or table or later
+        return self.task != INPUTS_ALONE and not given
 
     def for_target_path(self) -> "Request":
         """The request that reads `target_path` as if it held inputs."""
@@ -125,8 +124,8 @@ class Request:
         for name in filter(None, [*self.target_variables, self.group_variable]):
             raise SphericalError(
                 f"{what} have no variable {name!r} to give labels, targets or groups. "
-                "Set data.labels to a table (.csv) with such "
-                "a column, or data.target_path to the files that hold the maps to predict"
+                "Set data.labels to a table (.csv) with such a column, or data.target_path to the "
+                "files that hold the maps to predict"
             )
 
 
@@ -138,4 +137,4 @@ def request_for(
     given |= {key: str(value) for key, value in given.items() if isinstance(value, Path)}
     given |= {key: value.spec for key, value in given.items() if isinstance(value, Grid)}
     with explained(""):
-        return Request(DataSettings(**given), model.projection, task=task, model=model)
+        return Request(DataSettings.model_validate(given), model.projection, task=task, model=model)

@@ -118,6 +118,8 @@ class Table:
             columns["times"] = self._times(time, rows)
             used.add(time)
         notes = unread(f"columns of {self.path.name}", (n for n in self.columns if n not in used))
+        if self.targets is None:
+            notes.append(f"The column {targets[0]} of {self.path.name} is what is predicted.")
         if len(spare := np.delete(self.lines, rows)):
             notes.append(f"These lines of {self.path.name} match no example: {listed(spare)}.")
         return Rows(columns, notes, targets or None)
@@ -141,7 +143,7 @@ class Table:
         return numbers.astype(float) if all(map(NUMBER.fullmatch, numbers.tolist())) else cells
 
     def _amounts(self, name: str, rows: np.ndarray) -> np.ndarray:
-        cells = _with_points(self.columns[name][rows])
+        cells = _with_points(np.strings.replace(self.columns[name][rows], "−", "-"))
         empty = np.isin(np.strings.lower(cells), NO_VALUE)
         numeric = np.array([bool(NUMBER.fullmatch(cell)) for cell in cells.tolist()], bool)
         what = "a number such as 1234.5 (for names, use task: classification)"
