@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Stages call `python`, so the environment goes first on the path.
 RUN = PATH="$$PWD/.venv/bin:$$PATH"
 
-.PHONY: repro test quick bench lock
+.PHONY: repro test quick bench race lock
 
 repro: .venv/installed
 	test -e .git || $(RUN) python -m dvc config --local core.no_scm true
@@ -22,6 +22,10 @@ bench: .venv-bench/installed repro
 	.venv-bench/bin/python -m benchmarks.run
 	$(RUN) python -m benchmarks.interfaces
 	$(RUN) python -m benchmarks.render
+
+race: .venv-bench/installed .venv/installed
+	.venv-bench/bin/python -m benchmarks.model_race
+	$(RUN) python -m benchmarks.model_race_page
 
 lock:
 	scratch=$$(mktemp -d) && $(PYTHON) -m venv "$$scratch" && \

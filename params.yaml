@@ -16,6 +16,11 @@ data:
   channel_axis: null # first or last, for arrays whose shape leaves it in doubt.
   labels: null # A variable, or a .csv table. null uses the class folders or the array of labels.
   label_column: null # The table's column of labels, if it is not called "label".
+  targets: null # For the other tasks: the variables, arrays or table columns to predict.
+  target_path: null # A second file or folder that holds the maps to predict.
+  target_vectors: null # Pairs of target channels that are a vector's east and north parts.
+  lead: null # Take the targets so many time steps later. With no other targets, the inputs are.
+  background_label: null # A label that a segmentation's mIoU leaves out.
   drop_labels: null # Labels to leave out. null drops MNIST's 9, a turned 6, and nothing else.
   class_names: null # A mapping from labels to names, or a list in the labels' sorted order.
   mnist_style: null # Whether image files are centred and inverted as digits. null: for MNIST only.

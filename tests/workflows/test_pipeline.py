@@ -11,12 +11,13 @@ from spherical import SphericalError, load
 from spherical.files import read_json, write_file
 from spherical.training.loop import Training
 from spherical.workflows import paths
+from spherical.workflows.experiments import finished_experiments
 from spherical.workflows.params import read_params
 from spherical.workflows.plan import write_plan
 from spherical.workflows.stamps import read_stamp
 from spherical.workflows.tools import run
 from stages import project as project_stage
-from stages import train
+from stages import publish, train
 from tests.conftest import ROOT
 from tests.loopback_hub import LoopbackHub
 from tests.projects import dvc, in_git, python, set_params, shrink, stages_run, write_bars
@@ -24,6 +25,13 @@ from tests.projects import dvc, in_git, python, set_params, shrink, stages_run, 
 pytestmark = [pytest.mark.process, pytest.mark.xdist_group("pipeline")]
 NAMES = ["<b>0</b>", "a|b", "$x^$"]
 DATA = "datasets/private.npz"
+# What a worker of DVC's queue does. A real one can fail to leave when the queue is empty.
+WORKER = """
+from dvc.repo import Repo
+from dvc.repo.experiments.queue.tasks import run_exp
+
+run_exp(next(Repo().experiments.celery_queue.iter_queued()).asdict())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -180,16 +188,19 @@ def test_an_experiment_publishes_nothing_and_puts_no_input_in_git(project, finis
 
 @pytest.mark.parametrize("how", ["--temp", "--queue"])
 def test_an_experiment_in_a_copy_finds_untracked_data_and_leaves_it_out_of_git(project, how):
-    log = dvc(project, "exp", "run", how, "--name", "copy", "-S", "data.seed=1", "project")
+    dvc(project, "exp", "run", how, "-S", "data.seed=1", "project")
     if how == "--queue":
-        log = dvc(project, "exp", "run", "--run-all")
-    assert "project" in stages_run(log) and "copy" in dvc(project, "exp", "list")
+        python("-c", WORKER)
+    (experiment,) = finished_experiments()
+    assert "path: data/signals\n" in run("git", "diff", "HEAD", experiment.commit, "dvc.lock")
     assert not in_git(project, DATA)
 
 
-def test_with_no_bucket_publish_says_how_to_set_one(project):
+def test_with_no_bucket_publish_says_how_to_set_one(project, capsys):
     set_params(project, publish={"bucket": None})
-    assert "set publish.bucket" in dvc(project, "repro")
+    write_plan(read_params())
+    run_here("publish", publish)
+    assert "set publish.bucket" in capsys.readouterr().out
 
 
 def test_bad_params_stop_the_run_before_any_work(project):
