@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import ssl
 import sys
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -181,7 +182,10 @@ def test_a_file_is_read_again_only_when_it_has_been_touched(sketch, monkeypatch)
         assert memo.file_checksum(path, store) != first
 
 
-def test_files_under_a_url_count_by_their_contents(sketch):
+def test_files_under_a_url_count_by_their_contents(sketch, monkeypatch):
+    # Plain HTTP needs no certificates, and reading them for each request is slow.
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_, **__: None)
+
     def write_idx(name, array):
         header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
         write_file(sketch / "served" / name, header + array.astype(np.uint8).tobytes())
