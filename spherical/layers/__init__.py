@@ -11,20 +11,25 @@ if TYPE_CHECKING:
     from spherical.layers.magnifier import Magnifier
     from spherical.layers.normalisation import SphereNorm
     from spherical.layers.pooling import CoefficientMean, LogPower, SphereMean
+    from spherical.layers.products import AxisField, FieldProducts, ProductBlock, SmoothFilter
     from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
     from spherical.layers.spin import SpinBlock, SpinProduct
     from spherical.layers.types import FeatureType, output_type
 
 __all__ = [
     "GELU",
+    "AxisField",
     "BandAnalysis",
     "BearingActivation",
     "CoefficientMean",
     "FeatureType",
+    "FieldProducts",
     "LogPower",
     "Magnifier",
     "OversampledActivation",
     "PointwiseLinear",
+    "ProductBlock",
+    "SmoothFilter",
     "SoLALayer",
     "SpectralConvLayer",
     "SphereMean",
@@ -48,6 +53,10 @@ _HOMES = {
     "CoefficientMean": "pooling",
     "LogPower": "pooling",
     "SphereMean": "pooling",
+    "AxisField": "products",
+    "FieldProducts": "products",
+    "ProductBlock": "products",
+    "SmoothFilter": "products",
     "SpectralConvLayer": "spectral",
     "ZonalFilter": "spectral",
     "SpinBlock": "spin",
