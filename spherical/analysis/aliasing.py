@@ -98,12 +98,21 @@ def aliasing_error(
 
 def fine_grid(grid: Grid, band: int, refinement: int) -> Grid:
     """A grid with at least ``refinement`` times the points of ``grid``, evenly spread."""
-    degree = fine_degree(max(5 * band, math.ceil(math.sqrt(12 * len(grid)))), refinement)
+    degree = _grid_degree(grid, band, refinement)
     if degree <= LEBEDEV_DEGREES[-1]:
         return quadrature(degree)
     # As many points as a Lebedev grid would have. A Gauss grid crowds them at its poles, where
     # a neighbourhood would hold thousands.
     return healpix(math.ceil(degree / 6), order="ring")
+
+
+def fine_points(grid: Grid, band: int, refinement: int) -> int:
+    """About how many points `fine_grid` would have, without making it."""
+    return _grid_degree(grid, band, refinement) ** 2 // 3
+
+
+def _grid_degree(grid: Grid, band: int, refinement: int) -> int:
+    return fine_degree(max(5 * band, math.ceil(math.sqrt(12 * len(grid)))), refinement)
 
 
 def fine_degree(first: int, refinement: int) -> int:

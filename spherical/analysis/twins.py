@@ -13,6 +13,7 @@ from spherical.analysis.aliasing import (
     Aliasing,
     fine_degree,
     fine_grid,
+    fine_points,
     kept_and_whole,
 )
 from spherical.analysis.cost import Cost, table_bytes
@@ -68,7 +69,7 @@ def layer_aliasing(model: Network, inputs: Tensor, cost: Cost) -> dict[str, Any]
     references: list[Response] = []
 
     def fits(refinement: int) -> bool:
-        last, points = [own, *references][-1], len(fine_grid(grid, model.band, refinement))
+        last, points = [own, *references][-1], fine_points(grid, model.band, refinement)
         # At worst, tables grow with the square of the points, as a neighbourhood's do.
         growth = points / max(last.points, SMALL_GRID)
         return cost.fits(last.table_bytes * growth**2, points / max(len(grid), SMALL_GRID))

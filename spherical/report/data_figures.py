@@ -9,14 +9,19 @@ from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 
 from spherical.data.projection_settings import ProjectionSettings
+from spherical.geometry.frames import harmonic_frame
 from spherical.geometry.grid import Grid
 from spherical.geometry.grids import grid_from_spec
-from spherical.report.globe import COARSE_POINTS, draw
+from spherical.geometry.harmonics import harmonics
+from spherical.geometry.quadrature import gauss
+from spherical.report.globe import draw
 from spherical.report.plotting import picture, short
 from spherical.report.results import Results
 
 Samples = dict[str, dict[str, np.ndarray]]
 MAX_CHANNELS, MAX_MAPS, MAX_ROWS = 3, 4, 6
+# An image on fewer points than this is hard to read unless it is drawn from its harmonics.
+FEW_POINTS, CANVAS_RINGS = 1000, 80
 
 
 def examples(results: Results, path: Path) -> None:
@@ -26,15 +31,18 @@ def examples(results: Results, path: Path) -> None:
     upright, rotated = (results.examples[kind] for kind in ("upright", "rotated"))
     count = len(upright) if projection.flat else min(len(upright), MAX_MAPS)
     layers = _input_layers(results)
-    # Between the points of a coarse grid, the harmonics show what the model is really given.
-    smooth = projection.sampling != "point" and len(grid) < COARSE_POINTS and not config["masked"]
     style: dict[str, Any] = {"graticule": True}
     centres: list[Any] = [(0, 0), (0, 0)]
     if projection.flat:
         style |= {"view": "disc", "cmap": "magma", "inside": projection.southern}
-        style["band"] = projection.band_limit if smooth else None
         pole = (-90, 180) if projection.southern else (90, -90)
         centres = [pole, pole if results.polar else "auto"]
+        if projection.sampling != "point" and len(grid) < FEW_POINTS and not config["masked"]:
+            # In NumPy, since `draw` would import torch for this.
+            fit = harmonic_frame(grid, projection.band_limit).pseudo_inverse
+            grid = gauss(CANVAS_RINGS)
+            finer = harmonics(grid.points, projection.band_limit) @ fit
+            upright, rotated = finer @ upright, finer @ rotated
 
     panel = (1.2, 1.3) if projection.flat else (2.8, 1.5)
     with picture(path, 2 * len(layers), count, panel) as axes:

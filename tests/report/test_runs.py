@@ -1,5 +1,6 @@
 """Whole reports with their figures, and what of them is published."""
 
+import json
 import re
 import shutil
 
@@ -15,9 +16,24 @@ from spherical.hub.settings import PRIVATE_FIGURES, PublishSettings
 from spherical.report import run as reporting
 from spherical.report.run import write_report
 from tests.hub.conftest import URI, client  # noqa: F401
+from tests.projects import python
 from tests.report.runs import small_run
 
 LINK = re.compile(r"(?<!\\)\]\(([^)#]+)\)")
+RENDER = """
+import json, sys
+from pathlib import Path
+from spherical.report.run import write_report
+output, store, *rest = json.loads(sys.argv[1])
+write_report(Path(output), Path(store), *rest)
+assert "torch" not in sys.modules
+"""
+pytestmark = pytest.mark.process
+
+
+def render(*arguments):
+    """In a process of its own, to see that it needs no torch."""
+    python("-c", RENDER, json.dumps(arguments, default=str))
 
 
 def links(files):
@@ -34,7 +50,7 @@ def run_usage_example(output, monkeypatch, **inputs):
 
 @pytest.fixture(scope="module")
 def written(untrained):
-    write_report(*untrained)
+    render(*untrained)
     return untrained[0]
 
 
@@ -86,10 +102,7 @@ def test_each_task_on_masked_winds_with_an_up(tmp_path, monkeypatch, task):
     np.savez(tmp_path / "winds.npz", x=values, y=targets)
     data = {"path": str(tmp_path / "winds.npz"), "grid": grid.spec, "vectors": [[1, 2]]}
     output, *rest = small_run(tmp_path, data | {"rotations": "polar"}, task=task)
-    if task != "field":
-        # The others are alike for every task, and drawing is slow.
-        monkeypatch.setattr(reporting, "FIGURES", reporting.FIGURES[1:2])
-    write_report(output, *rest)
+    render(output, *rest)
 
     report = (output / "report.md").read_text()
     assert "Only turns about the pole were tested" in report and "any orientation" not in report
@@ -98,9 +111,8 @@ def test_each_task_on_masked_winds_with_an_up(tmp_path, monkeypatch, task):
         assert not re.search(
             r"accuracy\b[^.]|60 rotations|icosahedral|None|\bnan", page.read_text()
         )
-    if task == "field":
-        files = run_files(output, ["spectral"], None)
-        assert links(files) <= files.keys() and not files.keys() & PRIVATE_FIGURES
+    files = run_files(output, ["spectral"], None)
+    assert links(files) <= files.keys() and not files.keys() & PRIVATE_FIGURES
     names = run_usage_example(output, monkeypatch, values=values[:2], grid=grid)
     given = names["logits" if task == "segmentation" else "predictions"]
     assert len(given) == 2 and torch.isfinite(given).all()
