@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spherical.data.labels import natural_key
 from spherical.errors import SphericalError
 from spherical.limits import MAX_CLASSES
 from spherical.tasks.task import Task
@@ -67,8 +68,7 @@ class ClassTask(Task):
                 + f"; for amounts, use task: {instead}"
                 * (len(distinct) > 2)
             )
-        numbers = all(str(label).isdecimal() for label in distinct)
-        labels = sorted(distinct, key=int) if numbers else distinct
+        labels = sorted(distinct, key=natural_key)
         names = None if new_head else self.settings.get("class_names")
         return {"classes": len(labels), "labels": labels, "class_names": names}
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spherical.data.labels import as_labels
 from spherical.data.values import as_inputs
 from spherical.errors import SphericalError
 from spherical.tasks.accuracy import accuracy_summary, confusion_matrix
@@ -33,11 +34,7 @@ class Classification(ClassTask):
             if any(label is None or label != label for label in labels):
                 raise SphericalError("some labels are missing")
             labels = np.array(labels.tolist())
-        if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-            raise SphericalError("some labels are missing")
-        if labels.dtype.kind == "f" and (labels != labels.round()).any():
-            raise self.unsuited("amounts, and not whole numbers or names", "regression")
-        return labels.astype(np.int64 if labels.dtype.kind in "fiu" else str)
+        return as_labels(labels, "the targets")
 
     def find(self, targets: Any) -> np.ndarray:
         """Each target's class, or −1."""
