@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from spherical.analysis.cost import Cost, transform_passes
@@ -151,7 +152,7 @@ def score_lost_by_degree(
     model: Network, sources: Sources, targets: np.ndarray, groups: list[list[int]], cost: Cost
 ) -> list[float]:
     """How much worse the upright score is when each group of degrees is removed from the input."""
-    degree_of = degrees(model.domain.band_limit)
+    degree_of = torch.tensor(degrees(model.domain.band_limit))
     records: list[list[np.ndarray]] = [[] for _ in range(1 + len(groups))]
     for rows in cost.chunks(len(sources)):
         inputs = source_coefficients(model, sources.take(rows))

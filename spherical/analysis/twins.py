@@ -115,8 +115,12 @@ def _twin_response(model: Network, refinement: int, inputs: Tensor, cost: Cost) 
         model.moved_domain(grid),
         quadrature=lambda degree: quadrature(fine_degree(2 * degree, refinement)),
     )
-    with torch.random.fork_rng(devices=[]):
-        twin = Twin(model, domain).to(model.vertices)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            twin = Twin(model, domain).to(model.vertices)
+    except SphericalError as error:
+        # Its advice would be for a user who had chosen this grid.
+        raise SphericalError(f"it cannot be built on the {grid}") from error
     try:
         twin.load_state_dict(model.state_dict())
     except RuntimeError:
