@@ -31,26 +31,27 @@ def write_study(
     def column(name: str) -> np.ndarray:
         return np.array([row[name] for row in rows.values()], float)
 
-    def draw(panel: Any, name: str, scale: float, label: str) -> None:
+    def draw(panel: Any, name: str, scale: float, **style: Any) -> None:
         mean, spread = scale * column(name), scale * column(f"{name}_std")
-        panel.errorbar(mean, places, xerr=spread, fmt="o", markersize=4, label=label)
+        panel.errorbar(mean, places, xerr=spread, fmt="o", **style)
         panel.grid(alpha=0.3)
 
     scale, label = score_axis(task)
     size, places = (5.2, 1.2 + 0.26 * len(rows)), range(len(rows))
     with picture(folder / "study.png", 1, 1 + study["audit"], size, sharey=True) as [panels]:
-        for kind in "canonical", "rotated":
-            draw(panels[0], f"{kind}_{task.score}", scale, kind)
+        draw(panels[0], f"canonical_{task.score}", scale, label="canonical", fillstyle="none")
+        draw(panels[0], f"rotated_{task.score}", scale, label="rotated", markersize=3)
         panels[0].plot(
             scale * column(f"baseline_{task.score}"), places, "|", color="grey", label="baseline"
         )
         panels[0].set_yticks(places, labels.values())
         panels[0].set(xlabel=f"test {label}", ylim=(len(rows) - 0.5, -0.5))
         panels[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-        if not task.is_share:
+        scores = np.concatenate([column(f"{k}_{task.score}") for k in ("baseline", "rotated")])
+        if not task.is_share and scores.max() > 30 * scores.min() > 0:
             log_scale(panels[0], "x")
         if study["audit"]:
-            draw(panels[1], "logit_error", 1, "")
+            draw(panels[1], "logit_error", 1, markersize=4)
             panels[1].set(xlabel="relative change of the outputs under rotation")
             if (column("logit_error") > 0).any():
                 log_scale(panels[1], "x")
