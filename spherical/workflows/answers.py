@@ -19,7 +19,8 @@ def write_answers(models: Iterable[tuple[str, Network]], seed: int | None) -> No
     # Runs are ranked on the rotated validation set, never on the test set.
     seeds = {"test": seed} | ({"validation": VALIDATION_SEED} if seed is None else {})
     splits = {part: open_split(paths.SIGNALS, part) for part in seeds}
-    arrays, shown = {}, {}
+    arrays = {}
+    shown: dict[str, np.ndarray] = {}
     for name, model in models:
         arrays[f"params/{name}"] = np.array(model.parameter_count())
         for part, split in splits.items():
@@ -29,6 +30,6 @@ def write_answers(models: Iterable[tuple[str, Network]], seed: int | None) -> No
             arrays[f"targets/{part}"] = targets[:0] if model.task.dense else targets
         if seed is None:
             shown |= {f"{name}/{k}": v for k, v in samples(model, *splits["test"]).items()}
-    write_arrays(paths.predictions("canonical" if seed is None else seed), arrays)
+    write_arrays(paths.predictions(seed), arrays)
     if seed is None:
         write_arrays(paths.SAMPLES, shown)

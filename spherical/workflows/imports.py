@@ -61,7 +61,8 @@ class Imports:
 
     def reached(self, *roots: str) -> dict[str, dict[str, str]]:
         """The digest of each module, and the version of each package, that ``roots`` may run."""
-        code, libraries = {}, {}
+        code: dict[str, str] = {}
+        libraries: dict[str, str] = {}
         waiting, seen = list(roots), set()
         while waiting:
             if (used := waiting.pop()) in seen:

@@ -24,7 +24,7 @@ def remove_leftovers(params: Params, memo: Cache) -> None:
     for path in others:
         if path.is_file() and ((key := written_key(path)) in recorded or key in memo):
             path.unlink()
-    planned = map(paths.predictions, ["canonical", *params.evaluation.rotation_seeds])
+    planned = map(paths.predictions, [None, *params.evaluation.rotation_seeds])
     for path in set(paths.PREDICTIONS.glob("*.npz")) - set(planned):
         path.unlink()
     # An experiment would commit the pictures of the data that an earlier `dvc repro` drew.

@@ -35,8 +35,9 @@ def trained_files(name: str) -> list[Path]:
     return [checkpoint(name), checkpoint(name).with_suffix(".json"), curve(name)]
 
 
-def predictions(seed: int | str) -> Path:
-    return PREDICTIONS / f"{seed}.npz"
+def predictions(seed: int | None) -> Path:
+    """The answers under a seed's rotations, or upright."""
+    return PREDICTIONS / f"{'canonical' if seed is None else seed}.npz"
 
 
 def workspace() -> Path:

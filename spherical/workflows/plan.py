@@ -42,7 +42,7 @@ class Planner:
         data = self._data(params.data.model_dump_json())
         recipes = self._recipes(params, data)
         modules = {name: model_module(params.architecture(name)) for name in params.models}
-        stamps = {
+        stamps: dict[str, Stamp] = {
             f"train@{name}": {"settings": recipe}
             | self.imports.reached("stages.train", modules[name])
             for name, recipe in recipes.items()

@@ -86,8 +86,9 @@ def _lay_out(run: Run, copy: Path, resume: Path) -> None:
         # Links, so that a large data set is not copied for each run.
         config["cache"] = {"dir": run.cache, "type": "reflink,hardlink,symlink,copy"}
     # A model may open a file that lies beside its code.
-    for folder in {parent for name in [*run.files, paths.RESUME] for parent in Path(name).parents}:
-        for entry in Path(run.workspace, folder).glob("*"):
-            name = folder / entry.name
-            if not (name in OWN or entry.name == "__pycache__" or (copy / name).exists()):
-                (copy / name).symlink_to(entry)
+    laid = [*map(Path, run.files), paths.RESUME]
+    for parent in {parent for path in laid for parent in path.parents}:
+        for entry in Path(run.workspace, parent).glob("*"):
+            path = parent / entry.name
+            if not (path in OWN or entry.name == "__pycache__" or (copy / path).exists()):
+                (copy / path).symlink_to(entry)

@@ -13,7 +13,7 @@ def scores(models: list[str], seeds: list[int]) -> dict[str, Any]:
     """The metrics, the confusions and the joined learning curves, from the recorded answers."""
     config = read_json(paths.SIGNALS / "config.json")
     task = TASKS[config["task"]](config)
-    canonical, *rotated = (dict(np.load(paths.predictions(s))) for s in ["canonical", *seeds])
+    canonical, *rotated = (dict(np.load(paths.predictions(s))) for s in [None, *seeds])
     test, validation = canonical["targets/test"], canonical["targets/validation"]
     metrics, confusions, curves = {}, {}, []
     for name in models:

@@ -41,7 +41,7 @@ def run_sweep(
             "`metrics` uses it"
         )
 
-    rows = [
+    rows: list[Tree] = [
         {
             "experiment": _name(settings, variant.run.key),
             "settings": [f"{key}={_written(value)}" for key, value in settings.items()],
@@ -90,7 +90,7 @@ def as_overrides(settings: dict[str, Any]) -> list[Tree]:
     """Shared settings go first, so that an axis of one model's own wins over them."""
     keys = sorted(settings, key=lambda key: key.startswith("models."))
     # A mapping replaces the old one, as any other value does.
-    whole = {k: v | {"only": []} if isinstance(v, dict) else v for k, v in settings.items()}
+    whole: Tree = {k: v | {"only": []} if isinstance(v, dict) else v for k, v in settings.items()}
     return [nested(key, whole[key]) for key in keys]
 
 

@@ -89,7 +89,7 @@ class _Reader(ast.NodeTransformer):
         base: ast.expr = node
         chain: tuple[str, ...] = ()
         while isinstance(base, ast.Attribute):
-            base, chain = base.value, (base.attr, *chain)
+            chain, base = (base.attr, *chain), base.value
         if not isinstance(base, ast.Name):
             return self.generic_visit(node)
         self.attributes[base.id].add(chain)
