@@ -42,7 +42,7 @@ class Training:
         if isinstance(model.head, nn.Linear):
             self.head = StandardisingHead(model.head, logits=model.units is None)
             if not model.head_is_untrained:
-                self.head.unfold(self._features())
+                self.head.unfold(self._features(final=True))
         parameters = [*model.body.parameters(), *self.head.parameters()]
         self.optimiser = OPTIMISERS[settings.optimiser](parameters, settings.weight_decay)
         self.generator = np.random.default_rng(settings.seed)
@@ -97,16 +97,18 @@ class Training:
             self.optimiser.step(settings.learning_rate * schedule)
             bar.update()
         if isinstance(self.head, StandardisingHead):
-            self.head.fold_into(model.head, self._features())
+            self.head.fold_into(model.head, self._features(final=epoch == settings.epochs))
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
             raise self._diverged(epoch)
         return total / self.steps_per_epoch
 
     @torch.no_grad()
-    def _features(self) -> Tensor:
+    def _features(self, final: bool) -> Tensor:
         """Of the same inputs every time, so that weights which stay put give the same model."""
         generator = np.random.default_rng([self.settings.seed, 1])
-        sample = batches(self.model, *self.examples, self.settings, generator, STATISTICS_BATCHES)
+        # A sample's error in the mean would be a bias in every number that a regression gives.
+        limit = None if final and self.model.units is not None else STATISTICS_BATCHES
+        sample = batches(self.model, *self.examples, self.settings, generator, limit)
         return torch.cat([self.model.eval().features(field) for field, _ in sample])
 
     def _state(self) -> dict[str, Any]:

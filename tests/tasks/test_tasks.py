@@ -65,6 +65,12 @@ def test_regression_is_in_the_targets_units_and_leaves_out_missing_ones():
     assert figures["rotated_r2"] > 0.8
 
 
+def test_a_regression_has_no_bias_from_the_sample_that_standardises_its_features():
+    model, targets = make("regression"), TARGETS["regression"][:, 0]
+    spherical.fit(model, X, targets, epochs=3, batch_size=2, learning_rate=0.02)
+    assert model(X).mean().item() == pytest.approx(targets.mean(), abs=0.02 * targets.std())
+
+
 def test_segmentation_weighs_by_area_and_leaves_out_the_background_and_gaps():
     targets = TARGETS["segmentation"].copy()
     targets[:, :20] = -1
