@@ -41,8 +41,9 @@ class Network(TableModule):
         self.register_table("vertices", domain.grid.points)
         self.configure(config)
         self.body = make_body(build, domain, config)
-        # With gradients on, so that building a small convolution loads no CPU loop.
-        with torch.enable_grad(), evaluating(self.body):
+        # With gradients on, a small convolution loads no CPU loop; but nothing is kept for them.
+        forgetting = torch.autograd.graph.saved_tensors_hooks(torch.Tensor.size, torch.empty)
+        with torch.enable_grad(), forgetting, evaluating(self.body):
             trial = self.body(torch.zeros(len(domain.grid), 2, config.width))
         self.neck = make_neck(self.body, trial, domain, config)
         self._feature_count = trial.shape[-1] + config.width * domain.dense
