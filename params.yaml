@@ -96,7 +96,7 @@ evaluation:
 
 latency:
   threads: 1
-  repeats: 1000 # Timed calls of each model.
+  repeats: 1000 # Timed calls of each model, or as many as fit in 30 seconds.
 
 analysis: # Both use the validation set.
   audit_images: 120 # For equivariance errors.

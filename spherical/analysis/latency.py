@@ -1,5 +1,6 @@
 """Timing several functions fairly."""
 
+import math
 import os
 import platform
 import time
@@ -11,16 +12,24 @@ import torch
 
 
 def time_interleaved(
-    calls: Mapping[str, Callable[[], object]], repeats: int, burst: int = 10, warm_up: int = 1
+    calls: Mapping[str, Callable[[], object]],
+    repeats: int,
+    burst: int = 10,
+    warm_up: int = 1,
+    seconds: float = math.inf,
 ) -> dict[str, np.ndarray]:
     """Milliseconds for each of ``repeats`` calls of each function.
 
     The functions take turns in shuffled order, so that a slow spell of the machine hits all
     alike. Each turn is ``warm_up`` untimed calls, which refill the caches, then ``burst`` timed.
+    No further round starts after ``seconds``.
     """
     names, generator = list(calls), np.random.default_rng(0)
     times: dict[str, list[float]] = {name: [] for name in names}
-    for _ in range(1 + -(-repeats // burst)):
+    deadline = time.perf_counter() + seconds
+    for done in range(1 + -(-repeats // burst)):
+        if done > 1 and time.perf_counter() > deadline:
+            break
         for index in generator.permutation(len(names)):
             call, recorded = calls[names[index]], times[names[index]]
             for _ in range(warm_up):
@@ -30,12 +39,12 @@ def time_interleaved(
                 call()
                 recorded.append(1e3 * (time.perf_counter() - start))
     # The whole first round is warm-up too.
-    return {name: np.array(values[-repeats:]) for name, values in times.items()}
+    return {name: np.array(values[burst:][-repeats:]) for name, values in times.items()}
 
 
 def summarise(milliseconds: np.ndarray) -> dict[str, float]:
     median, p95 = np.percentile(milliseconds, [50, 95]).round(4).tolist()
-    return {"median_ms": median, "p95_ms": p95}
+    return {"median_ms": median, "p95_ms": p95, "calls": len(milliseconds)}
 
 
 def describe_machine() -> dict[str, Any]:

@@ -10,6 +10,9 @@ from torch import Tensor
 from spherical.analysis.latency import time_interleaved
 from spherical.models.network import Network
 
+# On a large grid, a thousand calls would take minutes.
+MAX_SECONDS = 30
+
 
 def time_models(
     models: Mapping[str, Network], repeats: int, source: Tensor | None = None
@@ -23,4 +26,4 @@ def time_models(
 
     calls = {name: partial(model, signal(model)) for name, model in models.items()}
     with torch.inference_mode():
-        return time_interleaved(calls, repeats)
+        return time_interleaved(calls, repeats, seconds=MAX_SECONDS)

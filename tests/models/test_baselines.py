@@ -96,4 +96,4 @@ def test_the_audit_says_that_it_cannot_measure_planars_aliasing():
     result = spherical.audit(made("planar", task="classification"))
     assert result["layers"]["levels"]["generic"] > 0.05
     assert result["layers"]["levels"]["aliasing"] is None
-    assert "latitude-longitude" in result["notes"][0]
+    assert "cannot be built on the" in result["notes"][0]
