@@ -27,6 +27,7 @@ NAMES = ["<b>0</b>", "a|b", "$x^$"]
 DATA = "datasets/private.npz"
 # What a worker of DVC's queue does. A real one can fail to leave when the queue is empty.
 WORKER = """
+import dvc_task.proc.tasks
 from dvc.repo import Repo
 from dvc.repo.experiments.queue.tasks import run_exp
 

@@ -99,7 +99,10 @@ def test_a_helper_retrains_the_model_that_imports_it(sketch, monkeypatch, helper
     set_params(sketch, models={"only": ["mlp"], "mine": None})
     search = [*sys.path]
     before = stamps()
+    # The next plan is a new process, which has neither that folder nor that module.
     sys.path[:] = search
+    sys.modules.pop("away", None)
+    assert not changed(before)
     append(helper)
     assert changed(before) == {"train@mine", *MEASURING}
 
