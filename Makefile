@@ -14,9 +14,9 @@ test: .venv/installed
 	$(RUN) mypy
 	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup
 
-# The tests that start no process.
+# The tests that start no process and trace no graph.
 quick: .venv/installed
-	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup -m "not process"
+	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup -m "not process and not slow"
 
 bench: .venv-bench/installed repro
 	.venv-bench/bin/python -m benchmarks.run

@@ -8,6 +8,8 @@ import spherical
 from tests.conftest import FIXTURES, python_blocks
 from tests.tasks.test_tasks import TARGETS, X, make
 
+pytestmark = pytest.mark.slow
+
 
 def run(path, inputs):
     session = onnxruntime.InferenceSession(path)

@@ -20,11 +20,19 @@ class Neighbourhood:
     weights: np.ndarray
     cosine_mean: float
     cosine_std: float
+    centred_locally: bool = False
+    """Whether each point's cosines are centred on their own mean, and not on ``cosine_mean``.
+
+    A grid's error in that mean would otherwise act on the field itself, and swamp its variation.
+    """
 
     @cached_property
     def closeness(self) -> np.ndarray:
         """u_i·u_j for each pair, centred and scaled, since the cosine itself is always near 1."""
-        return (cosines(self.grid, self.pairs) - self.cosine_mean) / self.cosine_std
+        centre, values = self.pairs[:, 0], cosines(self.grid, self.pairs) - self.cosine_mean
+        if self.centred_locally:
+            values -= np.bincount(centre, self.weights * values)[centre]
+        return values / self.cosine_std
 
 
 @lru_cache(maxsize=1)
@@ -32,8 +40,10 @@ def radius_neighbourhood(grid: Grid, radius: float, taper: bool = True) -> Neigh
     """The points of any ``grid`` within ``radius`` radians of each, itself included.
 
     A neighbour counts by its area and, with ``taper``, by a cos² that falls to zero at the
-    radius. The cosine is centred and scaled as on the whole sphere, so a layer's weights mean the
-    same on every grid. Where a latitude-longitude grid crowds towards a pole, only some of a
+    radius. The cosine is centred at each point and scaled as on the whole sphere, so a layer's
+    weights mean the same on every grid.
+
+    Where a latitude-longitude grid crowds towards a pole, only some of a
     row's points are taken, and they count for those between.
 
     >>> from spherical.geometry.healpix import healpix
@@ -53,7 +63,8 @@ def radius_neighbourhood(grid: Grid, radius: float, taper: bool = True) -> Neigh
     nodes, shares = np.polynomial.legendre.leggauss(32)
     angles = (nodes + 1) / 2 * radius
     shares = shares * np.sin(angles) * (_taper(angles / radius) if taper else 1)
-    return Neighbourhood(grid, pairs, weights, *_mean_and_std(np.cos(angles), shares))
+    scaling = _mean_and_std(np.cos(angles), shares)
+    return Neighbourhood(grid, pairs, weights, *scaling, centred_locally=True)
 
 
 def radius_of_rings(grid: Grid, rings: int) -> float:

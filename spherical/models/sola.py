@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict
+from dataclasses import replace
 from typing import Annotated
 
 import torch
@@ -87,5 +88,8 @@ def _neighbourhood(
     if radius_degrees is not None:
         return radius_neighbourhood(grid, math.radians(radius_degrees), taper)
     if home.matches(domain.mesh) or home.spec["kind"] == "driscoll_healy":
-        return ring_neighbourhood(domain.mesh, rings, taper, grid, thinned=not grid.matches(home))
+        moved = not grid.matches(home)
+        ring = ring_neighbourhood(domain.mesh, rings, taper, grid, thinned=moved)
+        # The mesh's mean cosine centres the rings on the mesh, but on no other grid.
+        return replace(ring, centred_locally=moved and home.matches(domain.mesh))
     return radius_neighbourhood(grid, radius_of_rings(home, rings), taper)

@@ -39,7 +39,7 @@ def test_a_cap_averages_as_on_the_sphere_even_where_rows_are_thinned(grid):
     for axis in grid.points.T:
         means = np.bincount(centre, found.weights * axis[neighbour])
         np.testing.assert_allclose(means, found.cosine_mean * axis, atol=4e-3)
-    assert abs(np.bincount(centre, found.weights * found.closeness)).max() < 0.1
+    assert abs(np.bincount(centre, found.weights * found.closeness)).max() < 1e-9
     assert abs(np.bincount(centre, found.weights * found.closeness**2) - 1).max() < 0.1
 
 
@@ -84,7 +84,8 @@ def test_sola_means_the_same_on_another_grid(home, options):
             error = moved(signals(grid)) - expected
             # What is left is the coarse home's own error.
             assert error.norm() < 0.2 * (expected - expected.mean(dim=0)).norm()
-            assert moved.body.attention1.closeness.max() == model.body.attention1.closeness.max()
+            peaks = [each.body.attention1.closeness.max().item() for each in (moved, model)]
+            assert peaks[0] == pytest.approx(peaks[1], rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["spectral", "sola", "mlp", "sno", "exact", "spin"])

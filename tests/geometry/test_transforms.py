@@ -215,7 +215,7 @@ def test_layers_share_tables_even_from_inference_mode():
     second(torch.zeros(25, 1, requires_grad=True)).sum().backward()
 
 
-@pytest.mark.process
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "spin"), [("nested", 1), ("points", 0)])
 def test_two_steps_compile_and_export(name, spin):
     module, field = round_trip(name, spin)

@@ -179,6 +179,7 @@ def test_layers_run_under_autocast(name, dtype):
     assert torch.autograd.grad(result.sum(), values)[0].isfinite().all()
 
 
+@pytest.mark.slow
 def test_layers_compile_to_one_graph():
     layers = [build() for build, _ in LAYERS.values()]
     values = [torch.randn(rows, 2, 3) for _, rows in LAYERS.values()]

@@ -101,6 +101,7 @@ def test_a_magnifier_that_would_not_fit_in_memory_is_refused():
         Magnifier(200, 12, 2)
 
 
+@pytest.mark.slow
 def test_the_model_is_audited_and_exported_on_a_driscoll_healy_grid(tmp_path):
     projection = {"grid": "driscoll_healy", "band_limit": 5}
     model = spherical.make_model("spin", projection=projection, **SMALL).eval()

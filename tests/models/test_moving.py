@@ -6,6 +6,7 @@ import torch
 
 import spherical
 from spherical.analysis.probing import random_coefficients, relative_error, to_field
+from tests.conftest import FIXTURES
 
 GRIDS = {
     "healpix": lambda: spherical.healpix(8, order="nested"),
@@ -16,7 +17,7 @@ GRIDS = {
 }
 MODELS = {
     "spectral": ({"lmax": 3, "dim": 4}, 0.01),
-    "sola": ({"dim": 4}, 0.05),
+    "sola": ({"dim": 4, "radius_degrees": 35}, 0.05),
     "mlp": ({"dim": 4}, 0.01),
     "sno": ({"lmax": 3}, 1e-5),
     "exact": ({"widths": [2], "bands": [2], "knots": [2]}, 1e-5),
@@ -39,6 +40,15 @@ def test_a_moved_model_gives_the_same_answers_and_is_saved_whole(name, kind, tmp
     torch.testing.assert_close(
         model.project(there, grid=other), here[..., 0].float(), atol=1e-4, rtol=0
     )
+
+
+@pytest.mark.parametrize("grid", [spherical.healpix(5), spherical.gauss(12)], ids=str)
+def test_a_trained_sola_keeps_its_accuracy_on_another_grid(grid, digits):
+    model, data = spherical.load(FIXTURES / "sola.pt"), [part[:300] for part in digits]
+    home, moved = (
+        spherical.evaluate(m, *data, rotation_seeds=[1]) for m in (model, model.on(grid))
+    )
+    assert moved["rotated_acc"] > home["rotated_acc"] - 0.04 > 0.7
 
 
 def test_a_grid_that_cannot_hold_the_band_is_refused():

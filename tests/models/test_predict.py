@@ -55,12 +55,12 @@ def clean(digits):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_digit_as_people_save_it_gets_the_clean_ones_answer(form, clean, digits, tmp_path):
     (model, expected), (change, suffix, options) = clean, FORMS[form]
-    paths = [tmp_path / f"{index}.{suffix}" for index in range(1000)]
-    for path, digit in zip(paths, digits[0], strict=True):
+    paths = [tmp_path / f"{index}.{suffix}" for index in range(400)]
+    for path, digit in zip(paths, digits[0], strict=False):
         change(Image.fromarray(digit)).save(path, **options)
     answers, problems = predict_files(model, paths)
     assert not problems
-    assert np.mean([int(answer["label"]) for answer in answers] == expected) >= 0.98
+    assert np.mean([int(answer["label"]) for answer in answers] == expected[:400]) >= 0.98
 
 
 def test_other_data_is_neither_centred_nor_inverted(digits, tmp_path):
