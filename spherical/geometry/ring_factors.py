@@ -34,7 +34,7 @@ class RingFactors(TableModule):
         self.register_table("weights", grid.weights[2 * count * ring, None] / copies)
         along = waves(grid.longitudes[step], 2 * pairs - 1).reshape(len(step), pairs, 4)
         self.register_table("waves", along.transpose(2, 0, 1))
-        profiles, layout = [], [[pairs]]
+        profiles, layout = [], [np.array([pairs])]
         for spin in 0, 1:
             rows, group = _rows(grid.colatitudes[ring], lmax, spin)
             members = np.argsort(group, kind="stable")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -112,13 +113,10 @@ class FieldProducts(nn.Module):
         return self.operation()(coefficients)
 
     def operation(self) -> MultiplyFields:
-        tables = [factors.tables for factors in self.rings] or [(), ()]
-        given, made = (
-            Side(parts, SCALAR_PARTS, harmonic_count(band), [*transforms], rings)
-            for parts, band, transforms, rings in zip(
-                (FACTOR_PARTS, PRODUCT_PARTS), self.bands, (self.up, self.down), tables, strict=True
-            )
-        )
+        rings: list[Any] = [factors.tables for factors in self.rings] or [(), ()]
+        counts = [harmonic_count(band) for band in self.bands]
+        given = Side(FACTOR_PARTS, SCALAR_PARTS, counts[0], [*self.up], rings[0])
+        made = Side(PRODUCT_PARTS, SCALAR_PARTS, counts[1], [*self.down], rings[1])
         return MultiplyFields(given, made, TERMS, self.width, self.rectify)
 
     def truncation(self, coefficients: Tensor) -> float:
