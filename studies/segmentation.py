@@ -5,14 +5,22 @@ The task is modelled on that of Gerken et al. (arXiv:2202.03990). docs/studies.m
 
 import gzip
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
 
 from spherical.data.maps import bilinear_samples
 from spherical.data.projection_settings import ProjectionSettings
 from spherical.geometry.quadrature import gauss
 from spherical.geometry.rotations import random_rotations
+from spherical.models.answers import answers, paired
+from spherical.models.network import Network
+from spherical.report.globe import draw
+from spherical.report.plotting import picture
 
 MNIST = Path(__file__).parents[1] / "data" / "mnist"
 GRID = gauss(48)
@@ -40,7 +48,7 @@ def scenes(
     rounds = range(-(-count * DIGITS // len(digits)))
     order = np.concatenate([generator.permutation(len(digits)) for _ in rounds])
     chosen = order[: count * DIGITS].reshape(count, DIGITS)
-    frames = _frames(count, generator)
+    frames = digit_frames(count, generator)
     if rotated:
         frames = frames @ random_rotations(count, generator).mT[:, None]
     signals, labels = (np.empty((count, len(GRID)), kind) for kind in (np.float32, np.uint8))
@@ -76,15 +84,50 @@ def drawn(
 
 
 def make_data(folder: Path) -> None:
-    """Write the upright scenes, and the held-out ones again as they are when turned."""
-    for name, splits in ("upright", [*SIZES]), ("rotated", ["validation", "test"]):
+    """One file of upright scenes, and one whose scenes are rotated, save those for testing."""
+    for name in "upright", "rotated":
         arrays = {}
-        for split in splits:
-            arrays[f"x_{split}"], arrays[f"y_{split}"] = scenes(split, rotated=name == "rotated")
+        for split in SIZES:
+            rotated = name == "rotated" and split != "test"
+            arrays[f"x_{split}"], arrays[f"y_{split}"] = scenes(split, rotated=rotated)
         np.savez(folder / f"{name}.npz", allow_pickle=False, **arrays)
 
 
-def _frames(count: int, generator: np.random.Generator) -> np.ndarray:
+def findings(models: dict[str, Network], data: Path, folder: Path) -> list[dict[str, Any]]:
+    """The scores on test scenes that were rotated before sampling, and the first such scene."""
+    signals, labels = scenes("test", rotated=True)
+    rows = []
+    for name, model in models.items():
+        sources, targets = paired(model.projection, model.task, signals, labels)
+        records = answers(model, sources, None, targets)
+        figures = model.task.summary(targets, records, records[None])
+        score, low, high = (100 * figures[f"rotated_{key}"] for key in ("miou", "low", "high"))
+        rows.append({"model": name, "mIoU, %": score, "95% interval": f"{low:.2f} to {high:.2f}"})
+    draw_scene(models["upright/spin"], signals[0], labels[0], folder / "scene.png")
+    text = (
+        f"These are the same {len(signals):,} test scenes, each turned by a rotation of its own "
+        "and only then sampled, so that no value is moved to a neighbouring point."
+    )
+    return [
+        {"title": "Rotated before sampling", "text": text, "rows": rows},
+        {"title": "The first rotated test scene", "picture": "scene.png"},
+    ]
+
+
+def draw_scene(model: Network, signal: np.ndarray, labels: np.ndarray, path: Path) -> None:
+    given = model.task.predictions(model(signal[None]))[0]
+    palette = ["white", *colormaps["tab10"](np.delete(np.arange(10), 7))]
+    with picture(path, 1, 3, (2.9, 1.8)) as [panels]:
+        draw(panels[0], signal, GRID, cmap="Greys", smooth=False)
+        for panel, classes in zip(panels[1:], (labels, given), strict=True):
+            draw(panel, classes, GRID, cmap=ListedColormap(palette), vmin=-0.5, vmax=9.5)
+        for panel, title in zip(panels, ("input", "target", "prediction"), strict=True):
+            panel.set_title(title)
+        keys = [Patch(color=c, label=str(digit)) for digit, c in enumerate(palette[1:])]
+        panels[0].figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+
+
+def digit_frames(count: int, generator: np.random.Generator) -> np.ndarray:
     """East, north and the centre of each digit, as ``(count, DIGITS, 3, 3)``."""
     longitude = (
         np.arange(DIGITS) * 2 * np.pi / DIGITS
