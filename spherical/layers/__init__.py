@@ -4,41 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spherical.layers.activation import GELU, BandAnalysis, OversampledActivation
-    from spherical.layers.attention import SoLALayer
-    from spherical.layers.bearings import BearingActivation
-    from spherical.layers.linear import PointwiseLinear
-    from spherical.layers.magnifier import Magnifier
-    from spherical.layers.normalisation import SphereNorm
-    from spherical.layers.pooling import CoefficientMean, LogPower, SphereMean
-    from spherical.layers.products import AxisField, FieldProducts, ProductBlock, SmoothFilter
-    from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
-    from spherical.layers.spin import SpinBlock, SpinProduct
-    from spherical.layers.types import FeatureType, output_type
-
-__all__ = [
-    "GELU",
-    "AxisField",
-    "BandAnalysis",
-    "BearingActivation",
-    "CoefficientMean",
-    "FeatureType",
-    "FieldProducts",
-    "LogPower",
-    "Magnifier",
-    "OversampledActivation",
-    "PointwiseLinear",
-    "ProductBlock",
-    "SmoothFilter",
-    "SoLALayer",
-    "SpectralConvLayer",
-    "SphereMean",
-    "SphereNorm",
-    "SpinBlock",
-    "SpinProduct",
-    "ZonalFilter",
-    "output_type",
-]
+    from spherical.layers.activation import GELU as GELU
+    from spherical.layers.activation import BandAnalysis as BandAnalysis
+    from spherical.layers.activation import OversampledActivation as OversampledActivation
+    from spherical.layers.attention import SoLALayer as SoLALayer
+    from spherical.layers.bearings import BearingActivation as BearingActivation
+    from spherical.layers.chebyshev import ChebyshevConv as ChebyshevConv
+    from spherical.layers.linear import PointwiseLinear as PointwiseLinear
+    from spherical.layers.magnifier import Magnifier as Magnifier
+    from spherical.layers.normalisation import SphereNorm as SphereNorm
+    from spherical.layers.pooling import CoefficientMean as CoefficientMean
+    from spherical.layers.pooling import LogPower as LogPower
+    from spherical.layers.pooling import SphereMean as SphereMean
+    from spherical.layers.products import AxisField as AxisField
+    from spherical.layers.products import FieldProducts as FieldProducts
+    from spherical.layers.products import ProductBlock as ProductBlock
+    from spherical.layers.products import SmoothFilter as SmoothFilter
+    from spherical.layers.spectral import SpectralConvLayer as SpectralConvLayer
+    from spherical.layers.spectral import ZonalFilter as ZonalFilter
+    from spherical.layers.spectrum import LogSpectrum as LogSpectrum
+    from spherical.layers.spin import SpinBlock as SpinBlock
+    from spherical.layers.spin import SpinProduct as SpinProduct
+    from spherical.layers.types import FeatureType as FeatureType
+    from spherical.layers.types import output_type as output_type
 
 # Imported on first use, so that a model depends only on the layers that it names.
 _HOMES = {
@@ -47,6 +35,7 @@ _HOMES = {
     "OversampledActivation": "activation",
     "SoLALayer": "attention",
     "BearingActivation": "bearings",
+    "ChebyshevConv": "chebyshev",
     "PointwiseLinear": "linear",
     "Magnifier": "magnifier",
     "SphereNorm": "normalisation",
@@ -59,11 +48,13 @@ _HOMES = {
     "SmoothFilter": "products",
     "SpectralConvLayer": "spectral",
     "ZonalFilter": "spectral",
+    "LogSpectrum": "spectrum",
     "SpinBlock": "spin",
     "SpinProduct": "spin",
     "FeatureType": "types",
     "output_type": "types",
 }
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -26,7 +26,9 @@ class LogSpectrum(nn.Module):
         super().__init__()
         self.input_type, self.output_type = coefficients_type(lmax), INVARIANT
         degree = degrees(lmax)
-        self.mean = SparseMatrix(csr_array((1 / (2 * degree + 1), (degree, np.arange(len(degree))))))
+        self.mean = SparseMatrix(
+            csr_array((1 / (2 * degree + 1), (degree, np.arange(len(degree)))))
+        )
 
     def forward(self, coefficients: Tensor) -> Tensor:
         return (self.mean(coefficients * coefficients) + FLOOR).log().permute(1, 2, 0).flatten(1)
