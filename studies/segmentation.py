@@ -98,7 +98,7 @@ def findings(models: dict[str, Network], data: Path, folder: Path) -> list[dict[
     signals, labels = scenes("test", rotated=True)
     rows = []
     for name, model in models.items():
-        sources, targets = paired(model.projection, model.task, signals, labels)
+        sources, targets = paired(model.projection, model.task, signals, labels, GRID)
         records = answers(model, sources, None, targets)
         figures = model.task.summary(targets, records, records[None])
         score, low, high = (100 * figures[f"rotated_{key}"] for key in ("miou", "low", "high"))

@@ -31,7 +31,7 @@ runs:
     data: {<<: *upright, limit: 14000}
     projection: *points
     evaluation: *once
-    training: &brief
+    training:
       {epochs: 1, batch_size: 8, learning_rate: 0.03, weight_decay: 0.02, label_smoothing: 0.05}
     models:
       only: []
@@ -45,14 +45,13 @@ runs:
 
   attention:
     <<: *baselines
-    data: {<<: *upright, limit: 3000}
-    training: {<<: *brief, batch_size: 4}
+    data: *upright
+    projection: {sampling: point, band_limit: 16, grid: {kind: healpix, nside: 8, order: ring}}
     models:
       only: []
       local:
         architecture: sola
-        options: &sola
-          {variant: softmax, heads: 4, layers: 5, radius_degrees: 11, residual: true, bias: true}
+        options: &sola {layers: 6, radius_degrees: 24, residual: true, bias: true}
       position: {architecture: sola, options: {<<: *sola, position_embedding: true}}
 
 labels:
@@ -60,16 +59,19 @@ labels:
   baselines/planar: planar
   rotated/planar: planar, trained on rotated scenes
   baselines/graph: graph
-  attention/local: sola
-  attention/position: sola, with a position embedding
+  attention/local: sola, on nside 8
+  attention/position: sola, on nside 8, with a position embedding
 
 keep: {spin: upright/spin}
 
 notes:
   - >-
     The models did not train for equally long, as the minutes show. spin saw 24,000 scenes five
-    times, planar and graph saw 14,000 once, and sola, which is slow on this grid, saw 3,000 once.
-    So the rows show what a rotation costs each model, and not the best that each could reach.
+    times, sola saw them once, and planar and graph saw 14,000 once. So the rows show what a
+    rotation costs each model, and not the best that each could reach.
   - >-
-    Each baseline's size and learning rate were chosen from three or four short runs on validation
-    scenes. spin had several times as many.
+    sola learned far less on the scenes' own grid, where its neighbourhoods must be small. It runs on
+    768 HEALPix pixels instead, and is scored on those, so its figures are only roughly comparable.
+  - >-
+    Each baseline's size and learning rate were chosen from five to seven short runs on validation
+    scenes, and spin's from twelve longer ones.

@@ -6,7 +6,7 @@ import pytest
 
 import spherical
 from tests.conftest import FIXTURES, python_blocks
-from tests.tasks.test_tasks import TARGETS, X, make
+from tests.tasks.test_tasks import GRID, TARGETS, X, make
 
 pytestmark = pytest.mark.slow
 
@@ -80,3 +80,17 @@ def test_every_task_is_exported_in_its_targets_units(task, tmp_path):
     expected = model(X[:2]).detach().numpy()
     outputs = run(tmp_path / "model.onnx", X[:2, :, 0].astype(np.float32))
     assert (abs(outputs - expected) <= 1e-3 * np.ptp(expected)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("graph", {"widths": [2, 2], "order": 2, "task": "segmentation", "background_label": 0}),
+        ("planar", {"widths": [2, 2], "depth": 1, "task": "field"}),
+        ("power", {"task": "regression"}),
+        ("operator", {"dim": 2, "blocks": 1, "width": 1, "task": "field", "axis": True}),
+    ],
+)
+def test_the_other_architectures_are_exported(name, settings, tmp_path):
+    model = spherical.make_model(name, grid=GRID, band_limit=3, **settings)
+    assert spherical.export_onnx(model, tmp_path / "model.onnx") < 1e-4
