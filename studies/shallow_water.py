@@ -98,17 +98,23 @@ def _rollout(models: dict[str, Network]) -> dict[str, Any]:
     solver, state = Solver(*CASES["band_21"]), initial_states("test")[:, :ROLLOUT_STATES]
     start, rows = on_grid(state, GRID), []
     moved = {name: model.on(GRID) for name, model in models.items()}
-    forecasts = dict.fromkeys(models, start)
+    forecasts = dict.fromkeys(models, torch.tensor(start))
     for hour in range(1, max(ROLLOUT_HOURS) + 1):
         state = solver.advance(state)
-        forecasts = {name: moved[name](values).numpy() for name, values in forecasts.items()}
+        forecasts = {name: moved[name](values) for name, values in forecasts.items()}
         if hour in ROLLOUT_HOURS:
-            true, guesses = on_grid(state, GRID), forecasts | {"persistence": start}
-            errors = {name: relative_error(guess, true, GRID) for name, guess in guesses.items()}
-            rows.append({"hours": hour, **errors})
+            true = on_grid(state, GRID)
+            errors = {
+                name: relative_error(guess.numpy(), true, GRID) if guess.isfinite().all() else None
+                for name, guess in forecasts.items()
+            }
+            rows.append({"hours": hour, **errors, "persistence": relative_error(start, true, GRID)})
+    growth = state[1:, :, 0].norm() / initial_states("test")[1:, :ROLLOUT_STATES, 0].norm()
     return {
         "title": "A 24-hour rollout",
-        "text": f"Each model is fed its own output, from {ROLLOUT_STATES} test states. The truth "
-        "is the solver, started anew each hour as it was for the targets.",
+        "text": f"The relative error when each model is fed its own output, from {ROLLOUT_STATES} "
+        "test states. The truth is the solver, started anew each hour as it was for the targets. "
+        "The models were trained on first hours alone, and later states are unlike those: after "
+        f"a day, the geopotential varies {growth:.0f} times as much as it did at the start.",
         "rows": rows,
     }
