@@ -18,6 +18,7 @@ from spherical.models.config import ModelConfig
 from spherical.models.domain import Domain
 from spherical.models.lookup import Build
 from spherical.models.modes import evaluating
+from spherical.ops.torch_private import shortcut
 from spherical.tasks import TASKS
 
 MAX_BATCH = 192
@@ -34,6 +35,10 @@ class Network(TableModule):
     """
 
     vertices: Tensor
+    # At batch 1, torch's way of finding and calling a child would take a tenth of the time.
+    standardiser = shortcut("standardiser", "modules")
+    body = shortcut("body", "modules")
+    head = shortcut("head", "modules")
 
     def __init__(self, config: ModelConfig, domain: Domain, build: Build) -> None:
         super().__init__()
@@ -80,7 +85,7 @@ class Network(TableModule):
         return signals.squeeze(-1).to(self.vertices.device)
 
     def forward(self, signals: Tensor | ArrayLike) -> Tensor:
-        return self.from_field(self.standardiser(signals))
+        return self.from_field(self.standardiser.forward(signals))
 
     def from_field(self, field: Tensor) -> Tensor:
         """The forward pass from a standardised field ``(points, n, width)``."""
