@@ -1,6 +1,6 @@
 """Project a large data set and train an epoch on it, into large_data.json.
 
-It writes the data to a temporary folder, and needs about twice its size on disk.
+It writes the data to a temporary folder, and needs about three times its size on disk.
 """
 
 import argparse
@@ -21,7 +21,9 @@ from spherical.data.store import open_split
 from spherical.files import read_json, rounded, write_json
 
 GRID = {"kind": "healpix", "nside": 32, "order": "ring"}
-POINTS, BAND, BLOCK = 12 * 32**2, 63, 512
+POINTS, BLOCK = 12 * 32**2, 512
+# Point sampling keeps every value, so that training has to read as much as there was.
+PROJECTION = ProjectionSettings(sampling="point", band_limit=4)
 
 
 def write_data(folder: Path, gigabytes: float) -> None:
@@ -36,14 +38,14 @@ def write_data(folder: Path, gigabytes: float) -> None:
 def project(folder: Path) -> dict[str, float]:
     data = DataSettings(path=str(folder / "maps.npy"), labels=str(folder / "labels.npy"), grid=GRID)
     start = time.perf_counter()
-    project_data(
-        data, ProjectionSettings(band_limit=BAND), spherical.icosphere(2), folder / "store"
-    )
+    project_data(data, PROJECTION, spherical.icosphere(2), folder / "store")
     return {"seconds": time.perf_counter() - start} | peak_memory()
 
 
 def train(folder: Path, in_memory: bool) -> dict[str, float]:
-    model = spherical.make_model("spectral", dim=4, **read_json(folder / "store/config.json"))
+    model = spherical.make_model(
+        "spectral", dim=2, lmax=4, **read_json(folder / "store/config.json")
+    )
     inputs, targets = open_split(folder / "store", "train")
     chosen = Sources(inputs[:].numpy(), inputs.rows) if in_memory else inputs
     (epoch,) = spherical.fit(model, chosen, targets, epochs=1, batch_size=32)

@@ -36,6 +36,7 @@ def main() -> None:
         cases=len(layers),
         setup=read_json(FOLDER / "setup.json"),
         interfaces=read_json(FOLDER / "interfaces.json"),
+        large=read_json(FOLDER / "large_data.json"),
     )
     write_file(DOCS / "benchmark.md", page)
 

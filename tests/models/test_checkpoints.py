@@ -10,7 +10,7 @@ import torch
 import spherical
 from spherical import SphericalError
 from spherical.files import read_json, sha256
-from tests.conftest import FIXTURES, MODELS
+from tests.conftest import FIXTURES, MODELS, ROOT
 
 
 @pytest.fixture
@@ -64,6 +64,11 @@ def test_gradients_are_finite_on_a_blank_image_and_at_the_poles(name):
     gradients = torch.autograd.grad(model(signals).square().sum(), [signals, *model.parameters()])
     assert all(gradient.isfinite().all() for gradient in gradients)
     assert model(signals[:0]).shape == (0, 9)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("output/studies/*/*.pt")), ids=lambda p: p.stem)
+def test_the_studies_checkpoints_load(path):
+    assert spherical.load(path).config.name == read_json(path.with_suffix(".json"))["name"]
 
 
 def test_saving_keeps_precision_and_is_repeatable(tmp_path):
