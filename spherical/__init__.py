@@ -1,7 +1,8 @@
 """Train, compare and audit rotation-equivariant networks on the sphere."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from spherical.lazy import lazy_names
 
 if TYPE_CHECKING:
     from spherical import layers as layers
@@ -33,46 +34,5 @@ if TYPE_CHECKING:
     from spherical.report.globe import plot as plot
     from spherical.training.fitting import fit as fit
 
-# Imported on first use: torch takes seconds, and `--help` and several stages need none of it.
-_HOMES = {
-    "Domain": "models.domain",
-    "Fields": "data.fields",
-    "Grid": "geometry.grid",
-    "Network": "models.network",
-    "SphericalError": "errors",
-    "aliasing_error": "analysis.aliasing",
-    "assert_equivariant": "analysis.equivariance",
-    "audit": "analysis.audit",
-    "driscoll_healy": "geometry.sampling",
-    "equivariance_error": "analysis.equivariance",
-    "evaluate": "analysis.evaluation",
-    "export_onnx": "export",
-    "fit": "training.fitting",
-    "gauss": "geometry.quadrature",
-    "healpix": "geometry.healpix",
-    "icosphere": "geometry.icosphere",
-    "latlon": "geometry.latlon",
-    "load": "loading",
-    "make_model": "models.factory",
-    "panorama": "geometry.latlon",
-    "plot": "report.globe",
-    "points": "geometry.points",
-    "quadrature": "geometry.quadrature",
-    "random_rotations": "geometry.rotations",
-    "read": "data.fields",
-    "resample": "geometry.resampling",
-    "save": "checkpoints",
-}
-__all__ = [*_HOMES, "layers"]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "layers":
-        return import_module("spherical.layers")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'spherical' has no attribute {name!r}")
-    return getattr(import_module(f"spherical.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# Torch takes seconds to import, and `--help` and several stages need none of it.
+__getattr__, __dir__, __all__ = lazy_names(__name__)

@@ -8,7 +8,7 @@ from tests.conftest import ROOT
 # Each may import only those before it. Modules at the package's top stand apart.
 ORDER = ["ops", "geometry", "data layers", "tasks", "models", "training", "analysis"]
 LEVELS = {name: level for level, names in enumerate(ORDER) for name in names.split()}
-BELOW_ALL = {"config", "errors", "files", "limits"}
+BELOW_ALL = {"config", "errors", "files", "lazy", "limits"}
 
 
 def imported(path):

@@ -1,7 +1,8 @@
 """Torch modules on fields ``(points, batch, channels)`` or on their harmonic coefficients."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from spherical.lazy import lazy_names
 
 if TYPE_CHECKING:
     from spherical.layers.activation import GELU as GELU
@@ -28,40 +29,5 @@ if TYPE_CHECKING:
     from spherical.layers.types import FeatureType as FeatureType
     from spherical.layers.types import output_type as output_type
 
-# Imported on first use, so that a model depends only on the layers that it names.
-_HOMES = {
-    "GELU": "activation",
-    "BandAnalysis": "activation",
-    "OversampledActivation": "activation",
-    "SoLALayer": "attention",
-    "BearingActivation": "bearings",
-    "ChebyshevConv": "chebyshev",
-    "PointwiseLinear": "linear",
-    "Magnifier": "magnifier",
-    "SphereNorm": "normalisation",
-    "CoefficientMean": "pooling",
-    "LogPower": "pooling",
-    "SphereMean": "pooling",
-    "AxisField": "products",
-    "FieldProducts": "products",
-    "ProductBlock": "products",
-    "SmoothFilter": "products",
-    "SpectralConvLayer": "spectral",
-    "ZonalFilter": "spectral",
-    "LogSpectrum": "spectrum",
-    "SpinBlock": "spin",
-    "SpinProduct": "spin",
-    "FeatureType": "types",
-    "output_type": "types",
-}
-__all__ = [*_HOMES]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# So that a model depends only on the layers that it names.
+__getattr__, __dir__, __all__ = lazy_names(__name__)

@@ -1,6 +1,7 @@
 """What one source file says, less its comments and docstrings, and what it imports."""
 
 import ast
+import re
 from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
@@ -25,7 +26,7 @@ def read_syntax(path: Path, package: str) -> Syntax:
         raise SphericalError(f"{path}, line {error.lineno}: {error.msg}") from None
     reader = _Reader(package)
     code = ast.unparse(reader.visit(tree))
-    is_lazy = any(getattr(node, "name", None) == "__getattr__" for node in tree.body)
+    is_lazy = re.search(r"^(def )?__getattr__\b", code, re.MULTILINE)
     return Syntax(digest(code), sorted(reader.uses()), reader.for_typing if is_lazy else {})
 
 

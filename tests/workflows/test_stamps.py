@@ -51,7 +51,7 @@ def test_an_edit_to_the_library_reaches_just_the_stages_that_run_it(sketch, monk
     set_params(sketch, models={"only": ["mlp"], "sola": None})
     before = stamps()
     append("spherical/training/loop.py", '\n# A comment.\n"""A docstring."""\n')
-    append("spherical/__init__.py", "\n_HOMES['new'] = 'new'\n")
+    append("spherical/__init__.py", "\n__all__ += ['new']\n")
     append("spherical/layers/__init__.py", "\n__all__ += ['New']\n")
     assert not changed(before)
     for path, expected in {
