@@ -27,6 +27,7 @@ def errors(results: Results, path: Path) -> None:
                 panel.plot(values, ERROR_STYLES[kind], label=kind, fillstyle="none")
             panel.set_xticks(range(len(layers)), map(short, layers))
             log_scale(panel)
+            panel.minorticks_off()
             panel.set(title=name, ylim=(FLOOR / 2, 5))
             panel.tick_params("x", rotation=90)
         axes[0].set_ylabel("relative error")

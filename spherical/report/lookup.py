@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from scipy.interpolate import LinearNDInterpolator
-from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 
 from spherical.geometry.angles import angles, direction
@@ -23,6 +21,8 @@ def nearest(grid: Grid, directions: np.ndarray) -> np.ndarray:
 
 def linear(values: np.ndarray, grid: Grid, directions: np.ndarray) -> np.ndarray:
     """Interpolated within the triangles between the points, so it never overshoots."""
+    from scipy.interpolate import LinearNDInterpolator
+
     # With the origin, each triangle is the base of a cone. Dividing takes the origin's share out.
     corners = np.vstack([grid.points, np.zeros(3)])
     amounts = np.vstack([np.stack([values, np.ones(len(grid))], axis=-1), np.zeros(2)])
@@ -33,6 +33,7 @@ def linear(values: np.ndarray, grid: Grid, directions: np.ndarray) -> np.ndarray
 def harmonic(values: np.ndarray, grid: Grid, directions: np.ndarray, band: int) -> np.ndarray:
     """The harmonics up to ``band`` that fit best, with the mean in place of missing values."""
     import torch
+    from scipy.ndimage import map_coordinates
 
     steps, mean = max(CANVAS_STEPS, 4 * band), np.nanmean(values)
     centred = torch.tensor(np.nan_to_num(values - mean)[:, None], dtype=torch.float32)
@@ -52,8 +53,10 @@ def middle(values: np.ndarray, grid: Grid) -> tuple[float, float]:
     turns = np.arange(1000) + 0.5
     candidates = direction(np.degrees(np.arcsin(turns / 500 - 1)), turns * 137.508)
     # A high power keeps ink off the rim, and finds the middle of a ring, where a mean is unstable.
-    distances = np.arccos((candidates @ grid.points[sample].T).clip(-1, 1))
-    latitude, longitude = angles(candidates[(distances**4 @ ink).argmin()])
+    cosines = candidates.astype(np.float32) @ grid.points[sample].T.astype(np.float32)
+    powers = np.square(np.square(np.arccos(cosines.clip(-1, 1))))
+    shares = (ink / (ink.sum() or 1)).astype(np.float32)
+    latitude, longitude = angles(candidates[(powers @ shares).argmin()])
     return float(latitude), float(longitude)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from spherical.files import replacing
@@ -13,6 +14,8 @@ from spherical.files import replacing
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 10,
+    # A fixed place spares each layout a search for what lies above the panel.
+    "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -32,10 +35,11 @@ def picture(
 ) -> Iterator[Any]:
     """Yield a ``(rows, columns)`` array of axes, then save the figure as a PNG."""
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(columns * panel[0], rows * panel[1]), layout="constrained")
+        figure = Figure((columns * panel[0], rows * panel[1]), 100, layout="constrained")
         yield figure.subplots(rows, columns, squeeze=False, **shared)
         with replacing(path) as scratch:
-            figure.savefig(scratch, format="png", dpi=100, metadata={"Software": None})
+            # `savefig` would draw everything twice.
+            FigureCanvasAgg(figure).print_png(scratch, metadata={"Software": None})
 
 
 def log_scale(axes: Any, which: str = "y") -> None:

@@ -1,7 +1,8 @@
 """The report of one run."""
 
 import platform
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,18 +14,18 @@ from spherical.report.findings import ROUNDING, findings
 from spherical.report.pages import write_page
 from spherical.report.results import Results
 
-# Each draws nothing if it does not apply to the run.
+# Each draws nothing if it does not apply to the run. The slowest come first.
 FIGURES = [
-    data_figures.examples,
     data_figures.predictions,
-    training_figures.accuracy,
-    training_figures.curves,
+    analysis_figures.turns,
+    data_figures.examples,
+    analysis_figures.filters,
     training_figures.confusions,
     analysis_figures.errors,
-    analysis_figures.tilt,
     analysis_figures.power,
-    analysis_figures.filters,
-    analysis_figures.turns,
+    training_figures.curves,
+    analysis_figures.tilt,
+    training_figures.accuracy,
 ]
 
 
@@ -34,6 +35,7 @@ def write_report(
     training: Mapping[str, Mapping[str, Any]],
     rotation_seeds: Sequence[int],
     inputs: bool = True,
+    each: Callable[..., Iterable[Any]] = map,
 ) -> None:
     """Render the report, its second page and the model card from a run's result files.
 
@@ -43,19 +45,22 @@ def write_report(
         training: Each model's name, with its training settings.
         rotation_seeds: Those of the rotated test sets.
         inputs: Whether pictures may show the data. Those of MNIST always may.
+        each: Draws the figures. A pool's ``map`` draws them side by side.
     """
     results = Results.read(output, store, training, rotation_seeds)
     hidden = () if inputs or results.data["is_mnist"] else PRIVATE_FIGURES
-    drawn = set()
-    for draw in FIGURES:
-        name = f"figures/{draw.__name__}.png"
-        (path := output / name).unlink(missing_ok=True)
-        if name not in hidden:
-            draw(results, path)
-        if path.exists():
-            drawn.add(draw.__name__)
-    write_pages(results, output, drawn)
+    drawn = each(partial(_drawn, results, output, hidden), FIGURES)
+    write_pages(results, output, set(filter(None, drawn)))
     write_json(output / "data.json", results.data)
+
+
+def _drawn(results: Results, output: Path, hidden: Collection[str], draw: Any) -> str | None:
+    """The figure's name, if this run has one."""
+    name = f"figures/{draw.__name__}.png"
+    (path := output / name).unlink(missing_ok=True)
+    if name not in hidden:
+        draw(results, path)
+    return draw.__name__ if path.exists() else None
 
 
 def write_pages(results: Results, output: Path, figures: Collection[str]) -> None:
