@@ -4,6 +4,7 @@ import typer
 
 from spherical.cli import data, hub, models, runs
 from spherical.errors import exit_on_error
+from spherical.startup import collect_rarely
 
 app = typer.Typer(
     help="Train, compare and audit rotation-equivariant networks on the sphere.",
@@ -26,5 +27,6 @@ app.command()(runs.study)
 
 
 def main() -> None:
+    collect_rarely()
     with exit_on_error():
         app(prog_name="spherical")

@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from spherical.data.maps import S2CNN_EDGE_DEGREES, bilinear_taps
 from spherical.data.projection_settings import ProjectionSettings
-from spherical.data.values import slices
-from spherical.geometry.harmonics import harmonic_count, harmonics
+from spherical.geometry.harmonics import harmonic_count
 from spherical.geometry.quadrature import gauss_legendre
+from spherical.geometry.spin_harmonics import factors, waves
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
 
 
@@ -48,13 +48,17 @@ def _integrals(shape: tuple[int, int], settings: ProjectionSettings, dtype: torc
         f"projecting {shape[0]}×{shape[1]} images to this band_limit", size, MAX_TABLE_BYTES
     )
     grid = gauss_legendre(int(8 * pixels_pole_to_pole) + 2 * settings.band_limit + 32)
+    [(profiles, wave_of)] = factors(grid.colatitudes, settings.band_limit, 0)
+    columns = len(grid) // len(grid.colatitudes)
+    along = torch.tensor(waves(grid.longitudes[:columns], settings.band_limit)).flatten(1)
+    rings = torch.tensor(grid.points).split(columns)
     matrix = torch.zeros(shape[0] * shape[1], count, dtype=torch.float64)
-    for part in slices(len(grid), count):
-        points, areas = grid.points[part], grid.weights[part]
-        weighted = torch.tensor(
-            harmonics(points, settings.band_limit) * areas[:, None]
-        ).contiguous()
-        indices, weights = bilinear_taps(torch.tensor(points), shape, settings)
-        for tap in range(4):
-            matrix.index_add_(0, indices[:, tap], weighted * weights[:, tap, None])
+    # A harmonic is a wave times a profile, so each tent is first summed along each ring.
+    for ring, profile in zip(
+        rings, torch.tensor(profiles * grid.weights[::columns]).T, strict=True
+    ):
+        pixels, weights = bilinear_taps(ring, shape, settings)
+        crossed, place = pixels.unique(return_inverse=True)
+        tents = weights.new_zeros(columns, len(crossed)).scatter_add_(1, place, weights)
+        matrix.index_add_(0, crossed, (tents.T @ along)[:, wave_of].mul_(profile))
     return matrix.to(dtype)

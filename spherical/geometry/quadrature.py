@@ -2,6 +2,7 @@
 
 from functools import cache
 from math import isqrt
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from spherical.limits import MAX_POINTS, require_range
 
 # SciPy's rules, less 13, 25 and 27, which have negative weights.
 LEBEDEV_DEGREES = (3, 5, 7, 9, 11, 15, 17, 19, 21, 23, 29, 31, *range(35, 132, 6))
+# `np.vstack(scipy.integrate.lebedev_rule(degree))` for each, since that import takes half a second.
+LEBEDEV_RULES = Path(__file__).with_name("lebedev.npz")
 
 
 def quadrature(degree: int) -> Grid:
@@ -24,10 +27,9 @@ def quadrature(degree: int) -> Grid:
 
 @cache
 def _lebedev(degree: int) -> Grid:
-    from scipy.integrate import lebedev_rule
-
-    points, weights = lebedev_rule(degree)
-    return Grid(f"degree-{degree} Lebedev grid", np.ascontiguousarray(points.T), weights)
+    with np.load(LEBEDEV_RULES) as rules:
+        *xyz, weights = rules[str(degree)]
+    return Grid(f"degree-{degree} Lebedev grid", np.stack(xyz, axis=1), weights)
 
 
 def gauss_legendre(degree: int) -> RingGrid:

@@ -4,6 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.integrate import lebedev_rule
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 from scipy.special import sph_harm_y
@@ -81,6 +82,14 @@ def test_quadratures_integrate_their_degree(degree):
     assert (grid.weights > 0).all()
     integral = grid.weights @ (grid.points @ [0.36, 0.48, 0.8]) ** power
     assert integral == pytest.approx(4 * np.pi / (power + 1), rel=1e-10)
+
+
+def test_the_stored_lebedev_rules_are_scipys():
+    for degree in LEBEDEV_DEGREES:
+        grid, (xyz, weights) = quadrature(degree), lebedev_rule(degree)
+        np.testing.assert_allclose(
+            np.c_[grid.points, grid.weights], np.c_[xyz.T, weights], 0, 1e-15
+        )
 
 
 def test_frames_are_orthonormal_on_a_quadrature():

@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from spherical.data.arrays import LazyArray
 from spherical.data.examples import Examples, concatenated, side_by_side, unread
@@ -157,6 +156,8 @@ def _order_of(grid: Grid, wanted: Grid) -> np.ndarray | slice | None:
         return slice(None)
     if len(grid) != len(wanted):
         return None
+    from scipy.spatial import KDTree
+
     # The tangent tells apart the many points that a grid may have on a pole.
     places, wanted_places = (np.hstack([g.points, g.tangent_axes[1]]) for g in (grid, wanted))
     distances, order = KDTree(places).query(wanted_places, distance_upper_bound=1e-5)
