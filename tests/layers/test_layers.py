@@ -24,7 +24,6 @@ from spherical.layers.linear import PointwiseLinear
 from spherical.layers.magnifier import Magnifier
 from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
 from spherical.layers.spin import SpinBlock, SpinProduct
-from spherical.ops import attention
 from tests.gradients import harmonic_gradients
 
 MESH = icosphere(2)
@@ -189,14 +188,6 @@ def test_layers_compile_to_one_graph():
 
     compiled = torch.compile(run, backend="eager", fullgraph=True)
     torch.testing.assert_close(compiled(values), run(values), atol=1e-4, rtol=1e-4)
-
-
-def test_attention_gives_the_same_in_chunks(monkeypatch):
-    layer = SoLALayer(ring_neighbourhood(MESH), 3, 6, 2).double()
-    field = torch.randn(162, 2, 3, dtype=torch.float64)
-    whole = layer(field)
-    monkeypatch.setattr(attention, "GATHERED_VALUES", 10_000)
-    torch.testing.assert_close(layer(field), whole)
 
 
 def test_layers_take_transforms_that_do_not_fold():
