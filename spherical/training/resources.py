@@ -22,12 +22,16 @@ def require_trainable(model: Network, settings: TrainingSettings) -> None:
     require_memory(model, settings.batch_size)
 
 
-def require_device(name: str) -> torch.device:
+def has_device(name: str) -> bool:
     device = torch.device(name)
     backend = torch.get_device_module(device)
-    if not backend.is_available() or (device.index or 0) >= backend.device_count():
+    return backend.is_available() and (device.index or 0) < backend.device_count()
+
+
+def require_device(name: str) -> torch.device:
+    if not has_device(name):
         raise SphericalError(f"device {name} is not available on this machine; use cpu")
-    return device
+    return torch.device(name)
 
 
 def keep_freed_memory() -> None:

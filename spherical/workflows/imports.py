@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from importlib import invalidate_caches, metadata
 from importlib.machinery import PathFinder
@@ -20,6 +21,8 @@ from spherical.workflows.syntax import Syntax
 LIBRARY = "spherical"
 # They decide whether a stage runs, and never what it writes.
 BOOKKEEPING = {"spherical.workflows.memo", "spherical.workflows.stamps"}
+# Nor do these packages, which draw progress bars and measure the machine.
+BYSTANDERS = {"psutil", "tqdm"}
 
 
 class Module(NamedTuple):
@@ -69,7 +72,7 @@ class Imports:
                 continue
             seen.add(used)
             name, *rest = used.split(".")
-            if name != LIBRARY:
+            if name != LIBRARY and name not in BYSTANDERS:
                 libraries |= {key: own.version for key, own in self._packages.get(name, {}).items()}
             while name not in BOOKKEEPING and (module := self._find(name)):
                 lazy = module.syntax.lazy
@@ -138,7 +141,7 @@ def _installed_packages(memo: Cache) -> dict[str, dict[str, Installed]]:
     """The distributions behind each importable name. Listing them takes most of a second."""
     patterns = "*.dist-info/METADATA", "*.egg-info"
     records = [file for folder in sys.path for each in patterns for file in Path(folder).glob(each)]
-    key = f"packages {digest([(str(file), file.stat().st_ctime_ns) for file in records])}"
+    key = f"releases {digest([(str(file), file.stat().st_ctime_ns) for file in records])}"
     if (known := memo.get(key)) is None:
         known = memo[key] = {
             name: {owner: _describe(metadata.distribution(owner)) for owner in owners if owner}
@@ -152,4 +155,6 @@ def _installed_packages(memo: Cache) -> dict[str, dict[str, Installed]]:
 
 def _describe(distribution: metadata.Distribution) -> tuple[str, bool]:
     origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-    return distribution.version, "dir_info" in origin or "vcs_info" in origin
+    # torch's builds for each device, such as 2.13.0+cpu and 2.13.0+cu130, are one release.
+    version = re.sub(r"\+(cpu|cu\d|rocm|xpu).*", "", distribution.version)
+    return version, "dir_info" in origin or "vcs_info" in origin

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ from spherical.workflows import paths
 
 # A file could change again within one tick of its clock, which is 2 s on FAT.
 SETTLED_NS = 2 * 10**9
+# The variable that gives another machine a memo of its own: two must not share an SQLite file.
+FOLDER = "SPHERICAL_MEMO"
 
 
 def open_memo() -> Cache:
-    return Cache(str(paths.repository() / paths.PRIVATE / "memo"))
+    return Cache(str(paths.repository() / paths.PRIVATE / os.environ.get(FOLDER, "memo")))
 
 
 def digest(*values: Any) -> str:

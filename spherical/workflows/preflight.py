@@ -12,15 +12,16 @@ from typing import Any
 
 from spherical.errors import SphericalError, exit_on_error
 from spherical.workflows.imports import is_installed
-from spherical.workflows.memo import digest, open_memo
+from spherical.workflows.memo import open_memo
 from spherical.workflows.params import as_params
 from spherical.workflows.plan import Planner
+from spherical.workflows.stamps import summary
 
 Tree = dict[str, Any]
 
 
 def preflight(variants: list[Tree], stages: list[str]) -> Tree:
-    """For each variant: its error, or its models' options and the digests of these stamps."""
+    """For each variant: its error, or its models' options and the summaries of these stamps."""
     with open_memo() as memo:
         planner = Planner(memo)
         plans = [_plan(planner, params, stages) for params in variants]
@@ -36,7 +37,7 @@ def _plan(planner: Planner, params: Tree, stages: list[str]) -> Tree:
     except SphericalError as error:
         return {"error": str(error)}
     used = {
-        name: digest(stamp) for name, stamp in stamps.items() if name.partition("@")[0] in stages
+        name: summary(stamp) for name, stamp in stamps.items() if name.partition("@")[0] in stages
     }
     models = {name: stamps[f"train@{name}"]["settings"]["model"] for name in params["models"]}
     return {"stamps": used, "options": {k: [*v["options"]] for k, v in models.items()}}

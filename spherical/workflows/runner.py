@@ -13,7 +13,7 @@ from tqdm import tqdm
 from spherical.errors import SphericalError
 from spherical.files import read_json, write_file
 from spherical.workflows import paths, tools
-from spherical.workflows.memo import digest
+from spherical.workflows.stamps import summary
 
 # What a run writes for itself, and so must not reach in the workspace.
 OWN = {
@@ -27,8 +27,8 @@ class Run(NamedTuple):
     """Equal for runs with the same params, code and data."""
     files: dict[str, bytes]
     """params.yaml, dvc.yaml and the project's own code."""
-    stamps: dict[str, str]
-    """The digest of each stage's stamp when the run was checked."""
+    stamps: dict[str, dict[str, str]]
+    """The summary of each stage's stamp when the run was checked."""
     targets: list[str]
     threads: int
     workspace: str
@@ -67,7 +67,7 @@ def execute(run: Run) -> Outcome:
         except SphericalError as error:
             return Outcome({}, str(error))
         for stage, expected in run.stamps.items():
-            if digest(read_json(copy / paths.stamp(stage))) != expected:
+            if summary(read_json(copy / paths.stamp(stage))) != expected:
                 return Outcome({}, f"the data or a library that `{stage}` uses changed meanwhile")
         written = filter(Path.is_file, [copy / paths.LOCK, *(copy / paths.OUTPUT).rglob("*")])
         files = {path.relative_to(copy).as_posix(): path.read_bytes() for path in written}

@@ -9,7 +9,7 @@ from spherical.errors import SphericalError, exit_on_error
 from spherical.files import read_json
 from spherical.workflows import paths
 from spherical.workflows.imports import Imports
-from spherical.workflows.memo import open_memo
+from spherical.workflows.memo import digest, open_memo
 
 # The memo's key for the folders that models put on `sys.path` themselves.
 ADDED_FOLDERS = "added folders"
@@ -34,6 +34,11 @@ def read_stamp(stage: str) -> dict[str, Any]:
     if changed:
         raise changed_since_plan(changed[0])
     return stamp
+
+
+def summary(stamp: dict[str, Any]) -> dict[str, str]:
+    """Short, but enough to say in what two stamps differ."""
+    return stamp["libraries"] | {part: digest(value) for part, value in stamp.items()}
 
 
 def changed_since_plan(what: str) -> SphericalError:

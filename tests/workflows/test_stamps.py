@@ -135,9 +135,9 @@ def test_a_package_counts_by_its_version_or_if_built_here_by_its_code(sketch, mo
     write_file(Path("user.py"), "import extra")
     # Without the real packages, which would all be listed again.
     monkeypatch.setattr(sys, "path", [str(site)])
-    for version in "1.0", "1.1":
+    for version, release in {"1.0": "1.0", "1.0+cu130": "1.0", "1.1+a1": "1.1+a1"}.items():
         write_file(site / "extra-1.dist-info/METADATA", f"Name: extra\nVersion: {version}\n")
-        assert reached("user")["libraries"] == {"extra": version}
+        assert reached("user")["libraries"] == {"extra": release}
     assert ("extra" in reached("user")["code"]) == bool(source)
 
 
@@ -145,10 +145,21 @@ def test_stamps_are_equal_in_two_clones_and_hold_no_path(sketch, monkeypatch):
     write_bars(sketch.parent / "outside.npz")
     set_params(sketch, data={"path": str(sketch.parent / "outside.npz")})
     first = stamps()
-    assert "torch" in first["train@mlp"]["libraries"]
+    assert {"torch", "tqdm", "psutil"} & {*first["train@mlp"]["libraries"]} == {"torch"}
     assert [name for name in first if "matplotlib" in first[name]["libraries"]] == ["report"]
     monkeypatch.chdir(shutil.copytree(sketch, sketch.parent / "another clone"))
     assert stamps() == first and "/" not in json.dumps(first)
+
+
+def test_only_training_needs_the_training_device(sketch):
+    from stages import icosphere, project, train
+
+    set_params(sketch, training={"device": "cuda:99"})
+    plan.write_plan(read_params())
+    icosphere.main(**read_stamp("icosphere")["settings"])
+    project.main(**read_stamp("project")["settings"])
+    with pytest.raises(SphericalError, match="device cuda:99 is not available"):
+        train.main("mlp", **read_stamp("train@mlp")["settings"])
 
 
 def test_data_behind_links_counts_by_its_contents(sketch):
