@@ -55,6 +55,10 @@ def buffers_shortcut(*names: str) -> Any:
 
 
 @cache
-def openmp_team() -> Callable[..., None] | None:
-    """What runs a function on each of torch's own threads, or None without GNU OpenMP."""
-    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+def openmp_team() -> tuple[Callable[..., None], Callable[[], None]] | None:
+    """What starts a function on torch's other threads, and what waits for them; None without
+    GNU OpenMP."""
+    library = ctypes.CDLL(torch._C.__file__)
+    if not hasattr(library, "GOMP_parallel_start"):
+        return None
+    return library.GOMP_parallel_start, library.GOMP_parallel_end

@@ -8,17 +8,13 @@ from spherical.ops.cpu import launch
 
 @contextmanager
 def loops_run():
-    """Yields a set, which gains the name of each loop whose machine code is called."""
+    """Yields a set, which gains the name of each loop that is launched."""
     names, loaded = set(), launch._loaded
 
     def spy(source, *variant):
-        run, pack = loaded(source, *variant)
-
-        def noted(*arguments):
-            names.add(source.__name__.strip("_").removesuffix("_loop"))
-            return run(*arguments)
-
-        return noted, pack
+        loop = loaded(source, *variant)
+        names.add(source.__name__.strip("_").removesuffix("_loop"))
+        return loop
 
     with patch.object(launch, "_loaded", spy):
         yield names

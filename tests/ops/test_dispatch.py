@@ -17,7 +17,6 @@ from spherical import SphericalError, layers
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import synthesis
 from spherical.ops import torch_private
-from spherical.ops.cpu import launch
 from tests.ops.spying import loops_run
 from tests.ops.test_loops import MESH, NEAR, assert_agree
 
@@ -145,11 +144,3 @@ def test_tables_outlive_casts_that_would_spoil_an_index():
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does torch use GNU OpenMP")
 def test_torchs_own_threads_are_found():
     assert torch_private.openmp_team() is not None
-
-
-def test_an_interrupt_in_a_thread_is_raised():
-    def interrupted():
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        launch.in_parallel([int, interrupted])

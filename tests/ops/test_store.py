@@ -56,7 +56,7 @@ def test_a_damaged_file_is_compiled_anew(compiles, damage):
 
 def test_edited_source_is_compiled_anew(compiles, monkeypatch):
     assert_right()
-    monkeypatch.setattr(store, "_source_hash", lambda: "another")
+    monkeypatch.setattr(store, "_source_hash", lambda _: "another")
     assert_right()
     assert compiles.call_count == 2
 

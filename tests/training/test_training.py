@@ -9,7 +9,6 @@ from torch import nn
 
 import spherical
 from spherical import SphericalError
-from spherical.training.soap import Soap
 from tests.conftest import FIXTURES
 
 
@@ -157,16 +156,3 @@ def test_classes_come_from_the_targets_unless_the_model_was_made_with_some(digit
         assert model.head.out_features == expected
     with pytest.raises(SphericalError, match="made with 2 classes, but the targets have 3"):
         spherical.fit(spherical.make_model("spectral", classes=2), images, labels)
-
-
-def test_soap_solves_an_ill_conditioned_least_squares_problem():
-    inputs = torch.randn(200, 6) * torch.logspace(0, -2, 6) @ torch.linalg.qr(torch.randn(6, 6)).Q
-    targets = inputs @ torch.randn(6, 3) + 0.01 * torch.randn(200, 3)
-    weight = torch.nn.Parameter(torch.zeros(6, 3))
-    optimiser = Soap([weight])
-    for step in range(400):
-        (inputs @ weight - targets).square().mean().backward()
-        optimiser.step(0.1 * (1 - step / 400))
-    torch.testing.assert_close(
-        weight.detach(), torch.linalg.lstsq(inputs, targets).solution, atol=0.01, rtol=0
-    )

@@ -49,8 +49,7 @@ class _Packed:
         d_field, inputs = self.field.new_empty(self.field.shape), self.field.shape[2]
         given = self._padded(gradient), self.weight.flatten(1).T.contiguous(), d_field
         count = (inputs + 1) * 3 * self.channels
-        spaces = self._launch(_attention_gradient_loop, given, 2, count + 2 * self.lanes)
-        sums = spaces[:, : count + 2 * self.lanes].sum(dim=0)
+        sums = self._launch(_attention_gradient_loop, given, 2, count + 2 * self.lanes)
         maps = self._cropped(sums[:count].view(inputs + 1, 3, -1)).transpose(0, 1)
         # Each of a head's lanes holds the whole of its sum.
         repeats = min(self.padded_width, self.lanes)
@@ -71,6 +70,7 @@ class _Packed:
             sizes=(points, batch, inputs),
             constants=(self.channels, slots, self.padded_width, int(self.softmax)),
             scratch=sums + 3 * slots * self.lanes + copies * values,
+            sums=sums,
         )
 
     def _filled(self, count: int) -> int:

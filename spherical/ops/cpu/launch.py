@@ -1,26 +1,27 @@
 """Running a loop on torch tensors."""
 
-import ctypes
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
-from spherical.ops.torch_private import openmp_team
+from spherical.ops.cpu.threads import run_shares, thread_count
 
-# Fewer multiplications than this are not worth a thread.
-WORK_PER_THREAD = 2**22
+# Fewer multiplications than this are not worth handing to a thread.
+WORK_PER_THREAD = 2**19
+# More than one, so that a thread which starts late or has harder tasks takes fewer.
+SHARES_PER_THREAD = 8
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Source = Callable[[], Callable[..., None]]
 """Imports a loop and returns it. It is called only if the loop has to be compiled."""
 
 _LIBRARY = torch.library.Library("spherical", "DEF")
+_NO_SUMS = torch.empty(0, device="cpu")
 
 
 class LoopUnavailable(Exception):
@@ -50,57 +51,32 @@ def launch(
     sizes: tuple[int, ...],
     scratch: int = 0,
     constants: tuple[int, ...] = (),
+    sums: int = 0,
 ) -> Tensor:
-    """Share ``range(tasks)`` among torch's threads, and return each thread's scratch space.
+    """Cut ``range(tasks)`` into shares, and run them on torch's threads.
 
-    Each calls ``loop(start, stop, scratch, reals, integers, sizes)`` with pointers for tensors.
-    ``constants`` join the sizes, but the loop is compiled for them, and anew for others.
+    Each share calls ``loop(start, stop, scratch, reals, integers, sizes)`` with pointers for
+    tensors. ``constants`` join the sizes, but the loop is compiled for them, and anew for others.
+    A share may leave ``sums`` values at the start of its scratch space; their total is returned.
     Loops check nothing: the caller vouches for shapes, and that every tensor is contiguous.
     """
-    run, pack = _loaded(source, (len(reals), len(integers), len(sizes)), constants)
+    run, address, pack = _loaded(source, (len(reals), len(integers), len(sizes)), constants)
     arguments = pack(*map(Tensor.data_ptr, (*reals, *integers)), *sizes)
-    threads = min(torch.get_num_threads(), tasks, work // WORK_PER_THREAD) or 1
+    shares = min(tasks, work // WORK_PER_THREAD)
+    threads = min(thread_count(), shares) if shares > 1 else 1
     # Rounded up, so that each thread's space starts on a cache line.
     length = -(-scratch // 16) * 16
-    spaces = reals[0].new_empty(threads, length)
-    first = spaces.data_ptr()
     if threads == 1:
-        _run(run, 0, tasks, first, arguments)
-        return spaces
-    bounds = [tasks * share // threads for share in range(threads + 1)]
-    in_parallel(
-        [
-            partial(_run, run, start, stop, first + 4 * length * share, arguments)
-            for share, (start, stop) in enumerate(pairwise(bounds))
-        ]
-    )
-    return spaces
-
-
-def _run(run: Callable[..., int], start: int, stop: int, scratch: int, arguments: bytes) -> None:
-    if run(start, stop, scratch, arguments):
+        space = reals[0].new_empty(length)
+        failed = run(0, tasks, space.data_ptr(), arguments)
+        total = space[:sums].clone() if sums else _NO_SUMS
+    else:
+        rows = reals[0].new_empty(min(shares // threads, SHARES_PER_THREAD) * threads, sums)
+        failed = run_shares(address, arguments, tasks, reals[0].new_empty(threads, length), rows)
+        total = rows.sum(dim=0) if sums else _NO_SUMS
+    if failed:
         raise LoopUnavailable("a CPU loop raised an error")
-
-
-def in_parallel(calls: Sequence[Callable[[], object]]) -> None:
-    """On torch's own threads. Others would fight them for the cores, as they spin while idle."""
-    errors: list[BaseException] = []
-    waiting = iter(calls)
-
-    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-    def work(_: Any) -> None:
-        try:
-            for call in waiting:
-                call()
-        except BaseException as error:  # Ctrl-C included, which ctypes would swallow.
-            errors.append(error)
-
-    if team := openmp_team():
-        team(work, None, len(calls), 0)
-    if errors:
-        raise errors[0]
-    for call in waiting:
-        call()
+    return total
 
 
 @cache
@@ -115,11 +91,11 @@ def lanes() -> int:
 @cache
 def _loaded(
     source: Source, counts: tuple[int, int, int], constants: tuple[int, ...]
-) -> tuple[Callable[..., int], Callable[..., bytes]]:
+) -> tuple[Callable[..., int], int, Callable[..., bytes]]:
     with _any_failure_as_unavailable():
         from spherical.ops.cpu.store import load_loop
 
-        return load_loop(source, counts, constants), struct.Struct(f"{sum(counts)}q").pack
+        return *load_loop(source, counts, constants), struct.Struct(f"{sum(counts)}q").pack
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def map_degrees_weight_gradient(values: Tensor, gradient: Tensor, degrees: int) 
     shape = degrees, values.shape[-1], gradient.shape[-1]
     count = degrees * shape[1] * shape[2]
     sums = _launch(_weight_loop, (values.contiguous(), gradient.contiguous()), degrees, count)
-    return sums[:, :count].sum(dim=0).view(shape)
+    return sums.view(shape)
 
 
 def _launch(source: Source, reals: tuple[Tensor, ...], degrees: int, sums: int = 0) -> Tensor:
@@ -35,6 +35,7 @@ def _launch(source: Source, reals: tuple[Tensor, ...], degrees: int, sums: int =
         integers=(),
         sizes=(degrees, rows // degrees**2, inputs, outputs, ROWS_PER_TASK),
         scratch=sums,
+        sums=sums,
     )
 
 

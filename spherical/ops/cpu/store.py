@@ -5,6 +5,7 @@ misses an edit to a file that a loop imports, and costs each process an import o
 """
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import CFUNCTYPE, c_char_p, c_int32, c_int64, c_void_p, create_string_buffer
@@ -31,11 +32,13 @@ def load_loop(
     source: Callable[[], Callable[..., None]],
     counts: tuple[int, int, int],
     constants: tuple[int, ...],
-) -> Callable[[int, int, int, bytes], int]:
-    """The loop that ``source`` imports, as ``run(start, stop, scratch, arguments) -> status``."""
+) -> tuple[Callable[[int, int, int, bytes], int], int]:
+    """The loop that ``source`` imports, as ``run(start, stop, scratch, arguments) -> status``,
+    and its address."""
     name = source.__name__.strip("_")
     machine = binding.get_process_triple(), CPU, FEATURES, llvmlite.__version__
-    key = sha256(repr((name, counts, constants, machine, _source_hash())).encode()).hexdigest()
+    text = _source_hash(" ".join(source.__code__.co_names))
+    key = sha256(repr((name, counts, constants, machine, text)).encode()).hexdigest()
     path = cache_folder() / f"{name}-{key[:32]}"
     if (code := _read(path)) is None:
         from spherical.ops.cpu.compiler import compile_loop
@@ -44,7 +47,15 @@ def load_loop(
         # Processes may race, since each puts a whole file in place.
         with suppress(OSError):
             write_file(path, _checksum(path, code) + code)
-    return partial(_SIGNATURE(_link(code)), _UNREAD, _UNREAD)
+    address = _link(code)
+    return partial(_SIGNATURE(address), _UNREAD, _UNREAD), address
+
+
+def link_assembly(text: str) -> int:
+    """The address of a function in LLVM's own language, named `ENTRY`."""
+    machine, module = target_machine(), binding.parse_assembly(text)
+    module.triple = machine.triple
+    return _link(machine.emit_object(module))
 
 
 def cache_folder() -> Path:
@@ -75,7 +86,13 @@ def _link(code: bytes) -> int:
 
 
 @cache
-def _source_hash() -> str:
+def _source_hash(imports: str) -> str:
+    """Of the compiler, and of the files of loops that ``imports`` names, directly or not."""
     folder = Path(__file__).parent
-    files = folder / "compiler.py", folder / "target.py", *sorted(folder.glob("loops/*.py"))
+    files, texts = [folder / "compiler.py", folder / "target.py"], [imports]
+    for text in texts:
+        for name in re.findall(r"spherical\.ops\.cpu\.loops\.(\w+)", text):
+            if (file := folder / f"loops/{name}.py") not in files:
+                files.append(file)
+                texts.append(file.read_text("utf-8"))
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
