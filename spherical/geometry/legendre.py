@@ -1,17 +1,7 @@
-"""The step of a transform between coefficients and the waves on each ring: a product an order.
+"""The step of a transform between coefficients and the waves on each ring: a product an order."""
 
-With x[a, t] the gradient (a = 0) or curl coefficients that go with the cosine (t = 0) or sine,
-the wave t of the south (a = 0) or east component is, summed over the degrees::
-
-    U·x[a, t] ± V·x[1 − a, 1 − t],  with + where a = t
-
-U is even about the equator where l + m + spin is even, and V where it is odd. On mirrored rings
-the terms therefore fall into two halves, even and odd, each needed on the northern rings alone.
-"""
-
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
@@ -20,93 +10,10 @@ from torch import Tensor
 from spherical.geometry.harmonics import harmonic_count
 from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
-from spherical.geometry.spin_harmonics import profiles
+from spherical.geometry.terms import Terms, VectorTerms, order_blocks
 
-# Orders go in at most this many blocks, and each skips the degrees below its lowest order.
-BLOCKS = 16
-# Tables are computed about this many entries at a time.
-CHUNK_VALUES = 2**20
-
-
-@dataclass(frozen=True, eq=False)
-class Terms:
-    """The terms of the sum, ``(orders, halves, terms)``, for a block of rising orders."""
-
-    orders: np.ndarray
-    lmax: int
-    spin: int
-    mirrored: bool
-
-    @cached_property
-    def kinds_and_degrees(self) -> tuple[np.ndarray, np.ndarray]:
-        """0 for U and 1 for V. Degrees past ``lmax`` are padding."""
-        order, half = self.orders[:, None, None], np.arange(1 + self.mirrored)[:, None]
-        steps = np.arange(self.lmax + 1 - self.orders[0])
-        if self.spin and self.mirrored:
-            kind, step = (steps + self.spin + half) % 2, steps
-        elif self.spin:
-            kind, step = np.repeat([0, 1], len(steps)), np.tile(steps, 2)
-        else:
-            kind, step = np.array(0), steps[:: len(half)] + half
-        kind, degree = np.broadcast_arrays(kind, order + step)
-        return kind, degree
-
-    def sources(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each term's coefficient and sign, ``(orders, halves, terms, waves, components)``."""
-        kind, degree = (part[..., None, None] for part in self.kinds_and_degrees)
-        order = self.orders[:, None, None, None, None]
-        wave, component = np.arange(2)[:, None], np.arange(2 if self.spin else 1)
-        index = degree * (degree + 1) + np.where(wave ^ kind, -order, order)
-        index = index + (component ^ kind) * harmonic_count(self.lmax)
-        real = (degree <= self.lmax) & (degree >= self.spin) & ((order > 0) | (wave + kind == 0))
-        return index * real, np.where(kind & (wave ^ component), -1.0, 1.0) * real
-
-    def table(
-        self, colatitudes: np.ndarray, weights: np.ndarray | None, dtype: type = np.float64
-    ) -> np.ndarray:
-        """The profiles ``(orders, halves, rings, terms)``; with ``weights``, their duals.
-
-        The duals' products with the waves' weighted sums are the least-squares fit.
-        """
-        kind, degree = self.kinds_and_degrees
-        result: np.ndarray = np.zeros((*kind.shape[:2], len(colatitudes), kind.shape[2]), dtype)
-        count = int((self.orders <= self.lmax).sum())
-        step = max(CHUNK_VALUES // result[0].size, 4)
-        for rows in np.array_split(np.arange(count), -(-count // step)):
-            order = self.orders[rows]
-            real = (degree[rows] <= self.lmax) & (degree[rows] >= self.spin)
-            values = profiles(colatitudes, order, self.lmax, self.spin)[
-                kind[rows],
-                rows[:, None, None] - rows[0],
-                degree[rows].clip(0, self.lmax) - order[0],
-            ]
-            values[~real[..., None] | (abs(values) < 1e-30)] = 0
-            result[rows] = (values if weights is None else self._duals(values, weights, real)).mT
-        return result
-
-    def _duals(self, values: np.ndarray, weights: np.ndarray, real: np.ndarray) -> np.ndarray:
-        def solved(rows: np.ndarray, real: np.ndarray, joined: bool) -> np.ndarray:
-            scaled = rows * np.sqrt(weights)
-            gram = scaled @ scaled.mT
-            gram = gram.sum(axis=1, keepdims=True) if joined else gram
-            identity = np.eye(gram.shape[-1])
-            gram = gram + identity * ~real[..., None, :]
-            # On a quadrature, the profiles are their own duals.
-            return rows if abs(gram - identity).max() < 1e-13 else np.linalg.inv(gram) @ rows
-
-        if not self.spin:
-            return solved(values, real, False)
-        if self.mirrored:
-            return solved(values, real[:, :1], True)
-        u, v = np.split(values, 2, axis=2)
-        plus, minus = (solved(rows, real[..., : u.shape[2]], False) for rows in (u + v, u - v))
-        return np.concatenate([plus + minus, plus - minus], axis=2) / 2
-
-
-def order_blocks(lmax: int) -> list[np.ndarray]:
-    """Whole pairs of an even and an odd order, so the last may be one past ``lmax``."""
-    pairs = np.arange(lmax // 2 * 2 + 2).reshape(-1, 2)
-    return [block.ravel() for block in np.array_split(pairs, min(BLOCKS, lmax // 16 + 1))]
+# The CPU loop skips entries below this, which float32's rounding would hide.
+NEGLIGIBLE = 2e-8
 
 
 class LegendreStep(Fixed):
@@ -115,34 +22,51 @@ class LegendreStep(Fixed):
     There is one such tensor for each block of orders.
     """
 
+    table: Tensor
+    """Each block's ``(orders, halves, rings, terms)``, in a row."""
     source: Tensor
-    sign: Tensor
+    """``(terms, links)``: a term is a sum of these coefficients, each times its ``factor``."""
+    factor: Tensor
     term_of: Tensor
-    sign_of: Tensor
+    """``(coefficients, links)``: the same links the other way, with ``factor_of``."""
+    factor_of: Tensor
+    layout: Tensor
+    """For the CPU loop: how many orders reach each ring. Then, for each order: where its table
+    starts, its terms with and without padding, its first term's place among all, the first ring
+    that it reaches, and on each ring the first term that counts."""
 
     def __init__(
-        self, place: Place, blocks: list[Terms], table_of: Callable[[Terms], np.ndarray]
+        self, place: Place, blocks: list[Terms], table_of: Callable[[Terms], np.ndarray], rings: int
     ) -> None:
         super().__init__(place)
-        self.components, self.shapes = 2 if blocks[0].spin else 1, []
-        for number, terms in enumerate(blocks):
-            table = table_of(terms)
-            self.shapes.append(table.shape)
-            self.keep(f"table{number}", table.reshape(-1, *table.shape[2:]))
+        self.components, lmax = 2 if blocks[0].spin else 1, blocks[0].lmax
         sources = [terms.sources() for terms in blocks]
-        self.sizes = [index.size for index, _ in sources]
-        source, sign = (np.concatenate(parts, axis=None) for parts in zip(*sources, strict=True))
-        # A coefficient is in at most one term for each component.
-        used = np.flatnonzero(sign)
-        term_of = np.zeros((self.components, self.components * harmonic_count(blocks[0].lmax)), int)
-        sign_of = np.zeros(term_of.shape)
-        places = used % self.components, source[used]
-        term_of[places], sign_of[places] = used, sign[used]
-        self.signed = bool(blocks[0].spin) or not sign_of.all()
-        self.keep("source", source)
-        self.keep("sign", sign[:, None])
-        self.keep("term_of", term_of.ravel())
-        self.keep("sign_of", sign_of[..., None])
+        self.shapes = [(*index.shape[:2], rings, index.shape[2]) for index, _ in sources]
+        self.sizes = [math.prod(index.shape[:-1]) for index, _ in sources]
+        self.entries = [math.prod(shape) for shape in self.shapes]
+        table: np.ndarray = np.empty(sum(self.entries), place.precision)
+        start, slot, about = 0, 0, []
+        for terms, (_, factor), size in zip(blocks, sources, self.sizes, strict=True):
+            own = table_of(terms)
+            table[start : start + own.size] = own.ravel()
+            about.append(_about_orders(own, factor, start, slot))
+            start, slot = start + own.size, slot + size
+        self.keep("table", table)
+        self.keep("layout", _layout(np.concatenate(about)[: lmax + 1]))
+
+        links = sources[0][0].shape[-1]
+        source, factor = (np.concatenate(parts, axis=None) for parts in zip(*sources, strict=True))
+        used = np.flatnonzero(factor)
+        used = used[np.argsort(source[used], kind="stable")]
+        seat = np.arange(len(used)) - np.searchsorted(source[used], source[used])
+        shape = self.components * harmonic_count(lmax), seat.max(initial=0) + 1
+        term_of, factor_of = np.zeros(shape, int), np.zeros(shape)
+        term_of[source[used], seat], factor_of[source[used], seat] = used // links, factor[used]
+        self.plain = not blocks[0].spin and bool(factor_of.all())
+        self.keep("source", source.reshape(-1, links))
+        self.keep("factor", factor.reshape(-1, links))
+        self.keep("term_of", term_of)
+        self.keep("factor_of", factor_of)
 
     @classmethod
     def on_rings(
@@ -155,29 +79,58 @@ class LegendreStep(Fixed):
         weights: np.ndarray | None = None,
     ) -> "LegendreStep":
         """For every order. With ``weights``, `adjoint` is the fit."""
-        blocks = [Terms(orders, lmax, spin, mirrored) for orders in order_blocks(lmax)]
-        return cls(place, blocks, lambda terms: terms.table(colatitudes, weights, place.precision))
+        kind = VectorTerms if spin == 1 and weights is None else Terms
+        blocks = [kind(orders, lmax, spin, mirrored) for orders in order_blocks(lmax)]
+        return cls(
+            place,
+            blocks,
+            lambda terms: terms.table(colatitudes, weights, place.precision),
+            len(colatitudes),
+        )
 
     def forward(self, coefficients: Tensor) -> list[Tensor]:
-        columns, terms = coefficients.shape[1], coefficients.index_select(0, self.source)
-        if self.components > 1:
-            terms = terms * self.sign
-        result = []
-        for number, part in enumerate(terms.split(self.sizes)):
-            orders, halves, rings, count = self.shapes[number]
-            part = part.view(orders * halves, count, 2 * self.components * columns)
-            sums = product(getattr(self, f"table{number}"), part)
-            result.append(sums.view(orders, halves, rings, 2, self.components, columns))
+        columns, result = coefficients.shape[1], []
+        terms = self._linked(coefficients, self.source, self.factor).split(self.sizes)
+        for table, part, shape in zip(self._tables(), terms, self.shapes, strict=True):
+            part = part.view(table.shape[0], shape[3], 2 * self.components * columns)
+            result.append(product(table, part).view(*shape[:3], 2, self.components, columns))
         return result
 
     def adjoint(self, blocks: list[Tensor]) -> Tensor:
         columns, parts = blocks[0].shape[-1], []
-        for number, block in enumerate(blocks):
-            orders, halves, rings, _ = self.shapes[number]
-            block = block.reshape(orders * halves, rings, 2 * self.components * columns)
-            sums = product(getattr(self, f"table{number}").mT, block)
-            parts.append(sums.view(self.sizes[number], columns))
-        terms = torch.cat(parts).index_select(0, self.term_of)
-        if not self.signed:
-            return terms
-        return (terms.view(*self.sign_of.shape[:2], columns) * self.sign_of).sum(dim=0)
+        for table, block, size in zip(self._tables(), blocks, self.sizes, strict=True):
+            block = block.reshape(*table.shape[:2], 2 * self.components * columns)
+            parts.append(product(table.mT, block).view(size, columns))
+        return self._linked(torch.cat(parts), self.term_of, self.factor_of)
+
+    def _tables(self) -> list[Tensor]:
+        tables = zip(self.table.split(self.entries), self.shapes, strict=True)
+        return [table.view(-1, *shape[2:]) for table, shape in tables]
+
+    def _linked(self, values: Tensor, rows: Tensor, factors: Tensor) -> Tensor:
+        total = values.index_select(0, rows[:, 0])
+        if self.plain:
+            return total
+        total = total * factors[:, :1]
+        for link in range(1, rows.shape[1]):
+            total = total.addcmul(values.index_select(0, rows[:, link]), factors[:, link, None])
+        return total
+
+
+def _about_orders(table: np.ndarray, factor: np.ndarray, start: int, slot: int) -> np.ndarray:
+    """A block's rows of `LegendreStep.layout`, less the first ring."""
+    orders, padded = np.arange(len(table)), table.shape[3]
+    count = ((factor != 0).any(axis=(1, 3, 4, 5)) * np.arange(1, padded + 1)).max(axis=1)
+    counts = (abs(table) > NEGLIGIBLE).any(axis=1)
+    onset = np.where(counts.any(axis=2), counts.argmax(axis=2), padded)
+    # The rings start at a pole, where the fewest terms count.
+    onset = np.minimum.accumulate(np.minimum(onset, count[:, None]), axis=1)
+    places = start + orders * table[0].size, slot + orders * factor[0, ..., 0].size
+    return np.column_stack([places[0], 0 * orders + padded, count, places[1], 0 * orders, onset])
+
+
+def _layout(about: np.ndarray) -> np.ndarray:
+    reached = about[:, 5:] < about[:, 2:3]
+    reached = np.logical_or.accumulate(reached[::-1])[::-1]
+    about[:, 4] = (~reached).sum(axis=1)
+    return np.concatenate([reached.sum(axis=0), about.ravel()])

@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 
 from spherical.geometry.grid import RingGrid
-from spherical.geometry.legendre import order_blocks
 from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.spin_harmonics import waves
+from spherical.geometry.terms import order_blocks
 
 # The sign in each quadrant of: even cosines, even sines, odd cosines, odd sines.
 QUADRANT_SIGNS = np.array([[1.0, 1, 1, 1], [1, -1, -1, 1], [1, 1, -1, -1], [1, -1, 1, -1]])

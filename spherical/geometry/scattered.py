@@ -13,10 +13,10 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from torch import Tensor
 
 from spherical.geometry.grid import Grid
-from spherical.geometry.legendre import order_blocks
 from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.spin_harmonics import colatitudes_of, waves
+from spherical.geometry.terms import order_blocks
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
 
 

@@ -1,12 +1,13 @@
 """Transforms in two steps, one in colatitude and one in longitude, for grids of any size."""
 
-import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from spherical.errors import SphericalError
+from spherical.geometry.circles import Circles, has_equal_steps
 from spherical.geometry.gram import gram_matrix
 from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count
@@ -16,6 +17,63 @@ from spherical.geometry.rings import RingWaves, ring_layout
 from spherical.geometry.scattered import ScatteredWaves
 from spherical.geometry.short_rings import ShortRings, overlaps
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
+from spherical.ops.rings import RingShape, RingTransform
+
+
+class _TwoSteps(Fixed):
+    """Between coefficients and samples, in either direction."""
+
+    def __init__(self, place: Place, grid: Grid, lmax: int, spin: int, duals: bool) -> None:
+        super().__init__(place)
+        components = 2 if spin else 1
+        self.coefficients, self.samples = components * harmonic_count(lmax), components * len(grid)
+        self.waves: RingWaves | ScatteredWaves
+        self.circles: Circles | None = None
+        self.shape: RingShape | None = None
+        if not isinstance(grid, RingGrid):
+            self.waves = ScatteredWaves(place, grid, lmax, components)
+            self.legendre = LegendreStep.on_rings(place, self.waves.colatitudes, lmax, spin, False)
+            return
+        _require_ring_tables(place, grid, lmax, spin)
+        layout, self.waves = ring_layout(grid), shared(RingWaves, place, grid, lmax, components)
+        self.legendre = step = LegendreStep.on_rings(
+            place,
+            layout.colatitudes,
+            lmax,
+            spin,
+            layout.mirrored,
+            layout.weights if duals else None,
+        )
+        if place == (torch.float32, torch.device("cpu")) and has_equal_steps(grid):
+            self.circles = shared(Circles, place, grid, lmax)
+            counts = len(layout.colatitudes), lmax + 1, 1 + layout.mirrored, components
+            links = step.source.shape[1], step.term_of.shape[1]
+            self.shape = RingShape(len(grid), self.circles.longest, *counts, *links)
+
+    def synthesis(self, coefficients: Tensor) -> Tensor:
+        def definition(columns: Tensor) -> Tensor:
+            return self.waves(self.legendre(columns))
+
+        return self._operation(definition, self.coefficients, self.samples, True)(coefficients)
+
+    def weighted_sums(self, samples: Tensor) -> Tensor:
+        def definition(columns: Tensor) -> Tensor:
+            return self.legendre.adjoint(self.waves.adjoint(columns))
+
+        return self._operation(definition, self.samples, self.coefficients, False)(samples)
+
+    def _operation(
+        self, definition: Callable[[Tensor], Tensor], inputs: int, outputs: int, is_synthesis: bool
+    ) -> RingTransform:
+        tables: Sequence[Tensor] = ()
+        if (circles := self.circles) is not None:
+            step = self.legendre
+            tables = (
+                *(step.table, step.factor, step.factor_of),
+                *(circles.roots, circles.phases, circles.factors),
+                *(step.source, step.term_of, step.layout, circles.layout),
+            )
+        return RingTransform(definition, inputs, outputs, is_synthesis, tables, self.shape)
 
 
 class Synthesis(Fixed):
@@ -23,18 +81,10 @@ class Synthesis(Fixed):
 
     def __init__(self, place: Place, grid: Grid, lmax: int, spin: int) -> None:
         super().__init__(place)
-        self.count = (2 if spin else 1) * harmonic_count(lmax)
-        self.waves: RingWaves | ScatteredWaves
-        if isinstance(grid, RingGrid):
-            _require_ring_tables(place, grid, lmax, spin)
-            self.waves, self.legendre = _ring_steps(place, grid, lmax, spin, fit=False)
-        else:
-            self.waves = shared(ScatteredWaves, place, grid, lmax, 2 if spin else 1)
-            self.legendre = LegendreStep.on_rings(place, self.waves.colatitudes, lmax, spin, False)
+        self.steps = shared(_TwoSteps, place, grid, lmax, spin, False)
 
     def forward(self, coefficients: Tensor) -> Tensor:
-        samples = self.waves(self.legendre(_columns(coefficients, self.count, "coefficients")))
-        return samples.view(samples.shape[0], *coefficients.shape[1:])
+        return self.steps.synthesis(coefficients)
 
 
 class Analysis(Fixed):
@@ -42,25 +92,25 @@ class Analysis(Fixed):
 
     def __init__(self, place: Place, grid: Grid, fitted: int, spin: int, kept: int) -> None:
         super().__init__(place)
-        self.count, self.kept = (2 if spin else 1) * len(grid), kept
-        self.waves: RingWaves | ScatteredWaves
+        self.kept, duals = kept, False
         self.finish: Fixed | None = None
         if isinstance(grid, RingGrid) and grid.highest_order is not None:
             _require_ring_tables(place, grid, fitted, spin)
             # First, so that its scratch space is free again for the large tables.
             if len(links := overlaps(grid, fitted, spin, place.dtype)):
                 self.finish = ShortRings(place, grid, fitted, spin, links)
-            self.waves, self.legendre = _ring_steps(place, grid, fitted, spin, fit=True)
+            duals = not _is_quadrature(grid, 2 * fitted)
         else:
             self.finish = _InverseGram(place, grid, fitted, spin, kept)
-            synthesis = shared(Synthesis, place, grid, fitted, spin)
-            self.waves, self.legendre = synthesis.waves, synthesis.legendre
+        self.steps = shared(_TwoSteps, place, grid, fitted, spin, duals)
 
     def forward(self, samples: Tensor) -> Tensor:
-        result = self.legendre.adjoint(self.waves.adjoint(_columns(samples, self.count, "samples")))
+        result = self.steps.weighted_sums(samples)
         if self.finish is not None:
-            result = self.finish(result)
-        return result[: self.kept].view(self.kept, *samples.shape[1:])
+            result = self.finish(result[..., None].flatten(1))
+            result = result.view(result.shape[0], *samples.shape[1:])
+        # Even a slice that takes everything would cost its gradient a copy.
+        return result if result.shape[0] == self.kept else result[: self.kept]
 
 
 class _InverseGram(Fixed):
@@ -92,18 +142,8 @@ def _require_ring_tables(place: Place, grid: RingGrid, lmax: int, spin: int) -> 
     require_bytes(f"degree {lmax} on the {grid}", entries * place.dtype.itemsize, MAX_TABLE_BYTES)
 
 
-def _ring_steps(
-    place: Place, grid: RingGrid, lmax: int, spin: int, fit: bool
-) -> tuple[RingWaves, LegendreStep]:
-    layout, waves = ring_layout(grid), shared(RingWaves, place, grid, lmax, 2 if spin else 1)
-    return waves, LegendreStep.on_rings(
-        place, layout.colatitudes, lmax, spin, layout.mirrored, layout.weights if fit else None
-    )
-
-
-def _columns(values: Tensor, count: int, what: str) -> Tensor:
-    if values.shape[0] != count:
-        raise SphericalError(
-            f"expected {count} {what} along the first axis, not shape {tuple(values.shape)}"
-        )
-    return values.reshape(count, math.prod(values.shape[1:]))
+def _is_quadrature(grid: RingGrid, degree: int) -> bool:
+    """Whether the rings integrate polynomials in z, so that the profiles are their own duals."""
+    polynomials = np.polynomial.legendre.legvander(np.cos(grid.colatitudes), degree)
+    integrals = np.bincount(grid.ring_of, grid.weights) @ polynomials
+    return bool(abs(integrals[1:]).max(initial=0) < 1e-12)

@@ -14,10 +14,11 @@ import torch
 from torch import Tensor
 
 from spherical.geometry.grid import RingGrid
-from spherical.geometry.legendre import LegendreStep, Terms, order_blocks
+from spherical.geometry.legendre import LegendreStep
 from spherical.geometry.products import product
 from spherical.geometry.recomputed import Fixed, Place
 from spherical.geometry.rings import ring_layout
+from spherical.geometry.terms import Terms, order_blocks
 
 
 def overlaps(grid: RingGrid, lmax: int, spin: int, dtype: torch.dtype) -> np.ndarray:
@@ -76,8 +77,8 @@ class ShortRings(Fixed):
             np.take_along_axis(terms.table(layout.colatitudes, weights), rings, axis=2)
             for weights in (None, layout.weights)
         )
-        self.profiles = LegendreStep(place, [terms], lambda _: profiles)
-        self.duals = LegendreStep(place, [terms], lambda _: duals)
+        self.profiles = LegendreStep(place, [terms], lambda _: profiles, rings.shape[2])
+        self.duals = LegendreStep(place, [terms], lambda _: duals, rings.shape[2])
         self.shape = (*profiles.shape[:3], 2, components)
         # F·D, between any two halves and seats of one order.
         echoes = profiles[:, :, None] @ duals[:, None].mT

@@ -123,6 +123,17 @@ def store_first(pointer: Pointer, value: Lanes, count: int) -> None:
         _store_masked(pointer, value, count)
 
 
+@intrinsic
+def prefetch(_: Any, pointer: Any) -> Any:
+    """Start to bring a cache line near. Any address will do, since none is read."""
+
+    def body(builder: Any, at: Any) -> None:
+        at = builder.bitcast(at, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), at, _INT(0), _INT(2), _INT(1))
+
+    return _emit(types.void, (pointer,), body)
+
+
 @intrinsic(prefer_literal=True)
 def swapped(_: Any, value: Any, distance: Any) -> Any:
     """Lane i takes lane ``i ^ distance``."""
