@@ -7,6 +7,8 @@ import numpy as np
 
 from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count, harmonics
+from spherical.geometry.icosahedral import adapted_harmonics
+from spherical.geometry.orbits import first_points, irrep_rows, orbits
 from spherical.geometry.spin_harmonics import spin_harmonics
 from spherical.geometry.symmetry import octant, parity_classes, sample_octant
 from spherical.limits import MAX_DEGREE, MAX_TABLE_BYTES, require_bytes, require_range
@@ -15,6 +17,8 @@ from spherical.limits import MAX_DEGREE, MAX_TABLE_BYTES, require_bytes, require
 FOLDED_ON_RINGS, FOLDED_ELSEWHERE = 2**23, 2**28
 # Finding the fold of more points than this takes longer than it saves.
 FOLDED_POINTS = 2**16
+# From this degree on, all 120 symmetries of the icosahedron beat the eight flips.
+ICOSAHEDRAL_FROM = 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +92,22 @@ def class_frames(grid: Grid, lmax: int, spin: int) -> list[Frame]:
     weights = grid.weights[fold.images[0] % len(grid)] * abs(fold.signs).sum(axis=0)
     classes = parity_classes(lmax, spin)
     return [Frame(values[:, classes == parity], weights) for parity in range(8)]
+
+
+def folds_fully(grid: Grid, lmax: int, spin: int = 0) -> bool:
+    """Whether the grid has the icosahedron's symmetry, and a transform gains by all of it."""
+    if spin or lmax < ICOSAHEDRAL_FROM or isinstance(grid, RingGrid):
+        return False
+    return harmonic_count(lmax) <= len(grid) <= FOLDED_POINTS and orbits(grid) is not None
+
+
+@lru_cache(maxsize=2)
+def irrep_frames(grid: Grid, lmax: int) -> list[Frame]:
+    """The frame of each irrep, on one point from each orbit of a grid that `folds_fully`."""
+    basis, frames = adapted_harmonics(lmax), []
+    for rows, values in zip(irrep_rows(grid), basis.at(first_points(grid)), strict=True):
+        frames.append(Frame(values[rows.orbit, :, rows.partner], rows.weights * rows.copies))
+    return frames
 
 
 def _as_components(fields: np.ndarray) -> np.ndarray:

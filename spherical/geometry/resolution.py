@@ -7,7 +7,7 @@ from math import isqrt
 
 import numpy as np
 
-from spherical.geometry.frames import class_frames, folds
+from spherical.geometry.frames import class_frames, folds, folds_fully, irrep_frames
 from spherical.geometry.gram import gram_matrix
 from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count
@@ -50,11 +50,14 @@ def is_stable(grid: Grid, lmax: int) -> bool:
         return False
     if lmax <= _safe_degree(grid):
         return True
-    if folds(grid, lmax):
+    if folds_fully(grid, lmax):
+        frames = irrep_frames(grid, lmax)
+    elif folds(grid, lmax):
         frames = class_frames(grid.weighted, lmax, 0)
-        values = np.concatenate([frame.singular_values for frame in frames])
-        return bool(values.max() <= MAX_CONDITION * values.min())
-    return _conditioned(gram_matrix(grid, lmax))
+    else:
+        return _conditioned(gram_matrix(grid, lmax))
+    values = np.concatenate([frame.singular_values for frame in frames])
+    return bool(values.max() <= MAX_CONDITION * values.min())
 
 
 def _has_even_rings(grid: Grid) -> bool:

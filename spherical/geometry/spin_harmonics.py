@@ -8,6 +8,7 @@ U·cos + iV·sin for orders m ≥ 0, and U·sin − iV·cos for m < 0. At spin 0
 """
 
 from collections.abc import Iterator
+from math import lgamma
 
 import numpy as np
 
@@ -71,11 +72,10 @@ def wigner_d(
     m: np.ndarray, n: np.ndarray, angles: np.ndarray, lmax: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each degree l with Wigner's d^l_mn, which is zero until l = max(|m|, |n|). All broadcast."""
-    from scipy.special import gammaln
-
     a, b = abs(m - n), abs(m + n)
     first = (a + b) // 2
-    size = np.exp((gammaln(a + b + 1) - gammaln(a + 1) - gammaln(b + 1)) / 2)
+    log_factorial = np.array([lgamma(k + 1) for k in range((a + b).max() + 1)])
+    size = np.exp((log_factorial[a + b] - log_factorial[a] - log_factorial[b]) / 2)
     start = (
         size * (-1.0) ** np.maximum(m - n, 0) * np.sin(angles / 2) ** a * np.cos(angles / 2) ** b
     )

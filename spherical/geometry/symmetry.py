@@ -27,6 +27,12 @@ class Octant:
     """−1 where the flip reverses the sample's tangent axis; 0 where an earlier flip has that
     image, as on a mirror plane."""
 
+    @property
+    def image_of_sample(self) -> np.ndarray:
+        """Where each sample first appears in the flattened ``images``."""
+        distinct = np.flatnonzero(self.signs)
+        return distinct[np.argsort(self.images.flat[distinct])]
+
 
 @lru_cache(maxsize=32)
 def octant(grid: Grid) -> Octant | None:
@@ -37,10 +43,17 @@ def octant(grid: Grid) -> Octant | None:
     index_of = {point: index for index, point in enumerate(_keys(grid.points))}
     inside = grid.points[(grid.points.round(9) >= 0).all(axis=1)]
     images = np.array([[index_of.get(key, -1) for key in _keys(inside * flip)] for flip in FLIPS])
+    return checked_fold(grid, images, inside * FLIPS[:, None], grid.weights[images[0]])
+
+
+def checked_fold(
+    grid: Grid, images: np.ndarray, points: np.ndarray, weights: np.ndarray
+) -> Octant | None:
+    """The fold, if ``images`` cover the grid and have these ``points`` and ``weights``."""
     symmetric = (
         np.array_equal(np.unique(images), np.arange(len(grid)))
-        and np.allclose(grid.points[images], inside * FLIPS[:, None], rtol=0, atol=1e-14)
-        and np.allclose(grid.weights[images], grid.weights[images[0]], rtol=1e-10, atol=0)
+        and np.allclose(grid.points[images], points, rtol=0, atol=1e-14)
+        and np.allclose(grid.weights[images], weights, rtol=1e-10, atol=0)
     )
     if not symmetric:
         return None
@@ -70,6 +83,15 @@ def parity_classes(lmax: int, spin: int = 0) -> np.ndarray:
     classes = (order + odd_in_y) % 2 + 2 * odd_in_y + 4 * ((degree + order) % 2)
     # Every reflection reverses curl.
     return np.concatenate([classes, classes ^ 7]) if spin else classes
+
+
+def slots_by_class(classes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each of ``count`` classes' size, its members padded with zeros, and each member's place."""
+    sizes = np.bincount(classes, minlength=count)
+    filled = np.arange(sizes.max()) < sizes[:, None]
+    members = np.zeros(filled.shape, np.int64)
+    members[filled] = by_class = np.argsort(classes, kind="stable")
+    return sizes, members, np.flatnonzero(filled)[np.argsort(by_class)]
 
 
 def _keys(points: np.ndarray) -> list[tuple[float, ...]]:

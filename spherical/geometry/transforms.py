@@ -2,24 +2,28 @@
 
 Fields are ``(points, ...)`` and coefficients ``(harmonics, ...)``. With the batch and channels
 behind, a small transform of the whole batch is one matrix product, folded by the grid's symmetry
-where it has one. A large transform takes two steps, one in colatitude and one in longitude.
+where it has one. An icosphere has enough symmetry for that at any degree. On other grids, a large
+transform takes two steps, one in colatitude and one in longitude.
 """
 
 import numpy as np
 from torch import Tensor, nn
 
 from spherical.errors import SphericalError
-from spherical.geometry.folded import FoldedMatrix
+from spherical.geometry.folded import FoldedMatrix, IcosahedralMatrix
 from spherical.geometry.frames import (
     Frame,
     class_frames,
     folds,
+    folds_fully,
     harmonic_frame,
+    irrep_frames,
     matrix_entries,
     tangent_frame,
 )
 from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count
+from spherical.geometry.orbits import irrep_rows
 from spherical.geometry.recomputed import Recomputed
 from spherical.geometry.resolution import is_stable, known_degree
 from spherical.geometry.separable import Analysis, Synthesis
@@ -126,6 +130,9 @@ def require_resolved(grid: Grid, lmax: int, name: str = "lmax") -> None:
 
 def _synthesis(grid: Grid, lmax: int, spin: int) -> nn.Module:
     require_range("lmax", lmax, 0, MAX_DEGREE)
+    if folds_fully(grid, lmax, spin):
+        blocks = [frame.synthesis for frame in irrep_frames(grid, lmax)]
+        return IcosahedralMatrix(blocks, grid, lmax, harmonic_count(lmax), transpose=False)
     if folds(grid, lmax, spin) and grid.weighted is grid:
         blocks = [frame.synthesis for frame in class_frames(grid, lmax, spin)]
         fold, classes = sample_octant(grid, spin), parity_classes(lmax, spin)
@@ -137,6 +144,8 @@ def _synthesis(grid: Grid, lmax: int, spin: int) -> nn.Module:
 
 def _analysis(grid: Grid, fitted: int, spin: int, kept: int) -> nn.Module:
     require_resolved(grid, fitted)
+    if folds_fully(grid, fitted, spin):
+        return _icosahedral_fit(grid, fitted, kept)
     if folds(grid, fitted, spin):
         if grid.weighted is grid:
             return _folded_fit(grid, fitted, spin, kept)
@@ -155,6 +164,12 @@ def _folded_fit(grid: Grid, fitted: int, spin: int, kept: int) -> FoldedMatrix:
         for frame, count in zip(class_frames(grid, fitted, spin), counts, strict=True)
     ]
     return FoldedMatrix(blocks, fold, classes, transpose=True)
+
+
+def _icosahedral_fit(grid: Grid, fitted: int, kept: int) -> IcosahedralMatrix:
+    pairs = zip(irrep_frames(grid, fitted), irrep_rows(grid), strict=True)
+    blocks = [(frame.pseudo_inverse / rows.copies).T for frame, rows in pairs]
+    return IcosahedralMatrix(blocks, grid, fitted, kept, transpose=True)
 
 
 def _small_frame(grid: Grid, lmax: int, spin: int) -> Frame | None:

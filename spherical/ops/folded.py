@@ -1,6 +1,7 @@
 """The product with a matrix that is stored as eight blocks on one octant of a grid."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,23 +19,38 @@ WHOLE_UP_TO = 60_000
 LOOP_FROM = 2**18
 
 
-class Folded:
-    """The tables of a folded ``(samples, harmonics)`` matrix."""
+class Flipped:
+    """The tables that take a ``(samples, harmonics)`` matrix's samples to eight classes."""
 
     shape: tuple[int, int]
-    entries: int
+    transpose: bool
+    """Whether the module multiplies by the transpose."""
     characters: Tensor
     """``(flips, classes)``: the sign that a flip gives a class of harmonics."""
-    blocks: Tensor
-    """``(classes, octant samples, slots)``, padded with zeros."""
     signs: Tensor
     images: Tensor
     image_of_sample: Tensor
     harmonic_of_slot: Tensor
     slot_of_harmonic: Tensor
+
+    def fold(self, samples: Tensor) -> Tensor:
+        """From ``(samples, columns)`` to ``(classes, octant samples, columns)``."""
+        return mix_first_axis(self.characters, samples[self.images] * self.signs[..., None])
+
+    def unfold(self, parts: Tensor) -> Tensor:
+        """The transpose of `fold`."""
+        images = mix_first_axis(self.characters, parts) * self.signs[..., None]
+        return images.flatten(0, 1)[self.image_of_sample]
+
+
+class Folded(Flipped):
+    """The tables of a matrix with a dense block for each class."""
+
+    entries: int
+    blocks: Tensor
+    """``(classes, octant samples, slots)``, padded with zeros."""
     whole: Tensor
     """The matrix itself, if it is small, transposed if ``transpose``."""
-    transpose: bool
     layout: Tensor
     """Each class's size, the shape of a block, ``images`` and ``harmonic_of_slot``, in a row."""
 
@@ -42,10 +58,10 @@ class Folded:
 
 
 @dataclass(slots=True)
-class FoldedProduct(Operation):
+class FlippedProduct(Operation):
     """Multiplies the first axis by the matrix, or by its transpose."""
 
-    matrix: Folded
+    matrix: Flipped
     transpose: bool
 
     def check(self, *operands: Tensor) -> None:
@@ -61,21 +77,32 @@ class FoldedProduct(Operation):
         product = self._times(operands[0].reshape(length, math.prod(rest)))
         return product.view(product.shape[0], *rest)
 
+    @abstractmethod
+    def _times(self, columns: Tensor) -> Tensor:
+        """The torch form, on an operand with two axes."""
+
+    def suits_loop(self, *operands: Tensor) -> bool:
+        return operands[0].numel() * self.matrix.shape[self.transpose] >= LOOP_FROM
+
+    def backward(
+        self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]
+    ) -> Gradients:
+        return (type(self)(self.matrix, not self.transpose)(gradient),)
+
+
+class FoldedProduct(FlippedProduct):
+    matrix: Folded
+
     def _times(self, columns: Tensor) -> Tensor:
         matrix = self.matrix
         if matrix.entries <= WHOLE_UP_TO:
             whole = matrix.whole
             return (whole if self.transpose == matrix.transpose else whole.T).mm(columns)
-        blocks, signs = matrix.blocks, matrix.signs[..., None]
+        blocks = matrix.blocks
         if self.transpose:
-            parts = mix_first_axis(matrix.characters, columns[matrix.images] * signs)
-            return blocks.mT.bmm(parts).flatten(0, 1)[matrix.slot_of_harmonic]
+            return blocks.mT.bmm(matrix.fold(columns)).flatten(0, 1)[matrix.slot_of_harmonic]
         slots = columns[matrix.harmonic_of_slot].view(8, blocks.shape[2], columns.shape[1])
-        images = mix_first_axis(matrix.characters, blocks.bmm(slots)) * signs
-        return images.flatten(0, 1)[matrix.image_of_sample]
-
-    def suits_loop(self, *operands: Tensor) -> bool:
-        return operands[0].numel() * self.matrix.shape[self.transpose] >= LOOP_FROM
+        return matrix.unfold(blocks.bmm(slots))
 
     def constants(self) -> Sequence[Tensor]:
         return (self.matrix.blocks,)
@@ -84,8 +111,3 @@ class FoldedProduct(Operation):
         matrix, transpose = self.matrix, self.transpose
         rows = matrix.shape[transpose]
         return folded_product(operands[0], matrix.loop_tables, rows, transpose), ()
-
-    def backward(
-        self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]
-    ) -> Gradients:
-        return (FoldedProduct(self.matrix, not self.transpose)(gradient),)

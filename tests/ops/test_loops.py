@@ -60,6 +60,12 @@ def test_transforms(lmax, batch, channels):
     check({"folded"}, analysis(icosphere(3), lmax, 14), 642, batch, channels)
 
 
+@given(st.integers(18, 19), st.integers(0, 18), st.integers(1, 50), st.sampled_from([1, 3]))
+def test_icosahedral_transforms(band, lmax, batch, channels):
+    check({"icosahedral"}, synthesis(icosphere(3), band), (band + 1) ** 2, batch, channels)
+    check({"icosahedral"}, analysis(icosphere(3), lmax, band), 642, batch, channels)
+
+
 @pytest.mark.parametrize("spin", [1, 2])
 def test_tangent_transforms(spin):
     check({"folded"}, tangent_synthesis(quadrature(29), 9, spin), 200, 7, 5)

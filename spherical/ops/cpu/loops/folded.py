@@ -36,7 +36,7 @@ def folded_loop(
             size = min(chunk, points - point)
             rows = samples + first, columns, images + point, factors + point, points
             if transpose:
-                _fold(rows, parts, size, step, width)
+                fold(rows, parts, size, step, width)
             for parity in range(8):
                 block, count = blocks + (parity * points + point) * slots, counts[parity]
                 own, part = packed + parity * slots * step, parts + parity * size * step
@@ -47,7 +47,7 @@ def folded_loop(
                 else:
                     product((block, slots, 1), (own, step), (part, step), (size, count, width), 0)
             if not transpose:
-                _unfold(rows, parts, size, step, width)
+                unfold(rows, parts, size, step, width)
         if transpose:
             _pack(coefficients + first, columns, packed, step, members, counts, slots, width, True)
 
@@ -68,31 +68,32 @@ def _pack(
 
 
 @jit
-def _fold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None:
-    zero, points = zeros(1), rows[4]
+def fold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None:
+    """From the images of ``size`` points to ``parts``, which is ``(classes, size, step)``."""
+    zero = zeros(1)
     for point in range(size):
+        images, signs = _images(rows, point)
         for at in range(0, width, len(zero)):
+            count = width - at
             sums = hadamard(
-                _image(zero, rows, point, at, width),
-                _image(zero, rows, point + points, at, width),
-                _image(zero, rows, point + 2 * points, at, width),
-                _image(zero, rows, point + 3 * points, at, width),
-                _image(zero, rows, point + 4 * points, at, width),
-                _image(zero, rows, point + 5 * points, at, width),
-                _image(zero, rows, point + 6 * points, at, width),
-                _image(zero, rows, point + 7 * points, at, width),
+                load_first(zero, images[0] + at, count) * signs[0],
+                load_first(zero, images[1] + at, count) * signs[1],
+                load_first(zero, images[2] + at, count) * signs[2],
+                load_first(zero, images[3] + at, count) * signs[3],
+                load_first(zero, images[4] + at, count) * signs[4],
+                load_first(zero, images[5] + at, count) * signs[5],
+                load_first(zero, images[6] + at, count) * signs[6],
+                load_first(zero, images[7] + at, count) * signs[7],
             )
             for parity in range(8):
                 store(parts + (parity * size + point) * step + at, sums[parity])
 
 
 @jit
-def _unfold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None:
-    samples, columns, images, factors, points = rows
-    zero = zeros(1)
-    apart = size * step
+def unfold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None:
+    zero, apart = zeros(1), size * step
     for point in range(size):
-        image, factor = images + point, factors + point
+        images, signs = _images(rows, point)
         for at in range(0, width, len(zero)):
             part, count = parts + point * step + at, width - at
             sums = hadamard(
@@ -106,15 +107,23 @@ def _unfold(rows: Any, parts: Pointer, size: int, step: int, width: int) -> None
                 load_first(zero, part + 7 * apart, count),
             )
             for flip in range(8):
-                if factor[flip * points]:
-                    target = samples + image[flip * points] * columns + at
-                    store_first(target, sums[flip] * factor[flip * points], count)
+                if signs[flip]:
+                    store_first(images[flip] + at, sums[flip] * signs[flip], count)
 
 
 @inlined
-def _image(zero: Lanes, rows: Any, image: int, at: int, width: int) -> Lanes:
-    samples, columns, images, factors, _ = rows
-    return load_first(zero, samples + images[image] * columns + at, width - at) * factors[image]
+def _images(rows: Any, point: int) -> Any:
+    """Where the point's eight images start, and their signs."""
+    start, step, images, signs, points = rows
+    a, b, c, d, e, f, g, h = _eight(images + point, points)
+    low = start + a * step, start + b * step, start + c * step, start + d * step
+    high = start + e * step, start + f * step, start + g * step, start + h * step
+    return low + high, _eight(signs + point, points)
+
+
+@inlined
+def _eight(at: Pointer, n: int) -> Any:
+    return at[0], at[n], at[2 * n], at[3 * n], at[4 * n], at[5 * n], at[6 * n], at[7 * n]
 
 
 @inlined

@@ -18,7 +18,6 @@ from spherical.ops.cpu.loops.simd import (
     store_first,
     zeros,
 )
-from spherical.ops.cpu.target import LANES
 
 # Two registers for each of these rows, two of the other operand and a scalar make 15 registers.
 ROWS = 6
