@@ -29,7 +29,7 @@ race: .venv-bench/installed .venv/installed
 
 lock:
 	scratch=$$(mktemp -d) && $(PYTHON) -m venv "$$scratch" && \
-		"$$scratch/bin/python" -m pip install --quiet torch==2.13.0 ".[dev,fits,gifti,netcdf]" && \
+		"$$scratch/bin/python" -m pip install --quiet torch==2.13.0 ".[dev,fits,gifti,netcdf,ray]" && \
 		"$$scratch/bin/python" -m pip freeze --exclude spherical-equivariance-classifiers \
 		| grep -vE '^(nvidia|cuda|triton)' | sed 's/+cpu$$//' > requirements.lock && rm -r "$$scratch"
 

@@ -8,7 +8,13 @@ from typer import Argument, Option
 
 from spherical.cli.output import Json, show
 
-Jobs = Annotated[int | None, Option(min=1, help="Runs at a time. Default: one for each core.")]
+Jobs = Annotated[
+    int | None,
+    Option(min=1, help="Runs at a time. Default: one for each core, or all that a cluster fits."),
+]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT, or auto.")
+]
 
 
 def init(folder: Annotated[Path, Argument(help="A new or empty folder.")]) -> None:
@@ -24,12 +30,13 @@ def sweep(
     models: Annotated[str | None, Option(help="Comma-separated. Default: all.")] = None,
     seeds: Annotated[str | None, Option(help="Comma-separated training seeds.")] = None,
     jobs: Jobs = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Train and evaluate every combination, as DVC experiments. Run it again to continue."""
     from spherical.workflows.sweep import run_sweep
 
-    outcomes = run_sweep(axes, _split(models), _split(seeds), jobs)
+    outcomes = run_sweep(axes, _split(models), _split(seeds), jobs, ray)
     show(outcomes, as_json)
     if failed := sum(outcome["status"] == "failed" for outcome in outcomes):
         sys.exit(f"error: {failed} of {len(outcomes)} combinations failed")
@@ -53,11 +60,12 @@ def compare(
 def study(
     name: Annotated[str, Argument(help="A file in studies/, or controls or record.")],
     jobs: Jobs = None,
+    ray: Ray = None,
 ) -> None:
     """Run a study through the pipeline's stages, into output/studies/NAME."""
     from spherical.workflows.study import run_study
 
-    print(f"Wrote {run_study(name, jobs)}")
+    print(f"Wrote {run_study(name, jobs, ray)}")
 
 
 def _split(text: str | None) -> list[str]:

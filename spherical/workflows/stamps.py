@@ -38,7 +38,9 @@ def read_stamp(stage: str) -> dict[str, Any]:
 
 def summary(stamp: dict[str, Any]) -> dict[str, str]:
     """Short, but enough to say in what two stamps differ."""
-    return stamp["libraries"] | {part: digest(value) for part, value in stamp.items()}
+    return stamp["libraries"] | {
+        f"the checksum of its {part}": digest(value) for part, value in stamp.items()
+    }
 
 
 def changed_since_plan(what: str) -> SphericalError:

@@ -13,13 +13,14 @@ from spherical.report.record import write_record
 from spherical.report.study import write_study
 from spherical.tasks import Task
 from spherical.workflows import paths
+from spherical.workflows.cluster import Cluster
+from spherical.workflows.memo import open_memo
 from spherical.workflows.overrides import leaves, overridden
 from spherical.workflows.results import as_records, model_figures, over_seeds, score_keys, task_of
 from spherical.workflows.runner import execute_all
 from spherical.workflows.scaffold import TEMPLATE
 from spherical.workflows.study_file import Study
 from spherical.workflows.study_script import Script
-from spherical.workflows.tools import share_cores
 from spherical.workflows.variants import checked_variants, project_params
 
 AUDITED = ["logit_error", "network_aliasing", "activation_aliasing", "other_aliasing"]
@@ -27,15 +28,16 @@ AUDITED = ["logit_error", "network_aliasing", "activation_aliasing", "other_alia
 Results = dict[str, dict[int, dict[str, Any]]]
 
 
-def run_study(name: str, jobs: int | None) -> Path:
+def run_study(name: str, jobs: int | None, address: str | None = None) -> Path:
     """Check every run, train what DVC's cache lacks, and return the report's path."""
+    cluster = None if address is None else Cluster(address)
     params = project_params()
     path = _study_file(name)
     study = read_study(path, params)
     script = Script(path.with_name(f"{study.script}.py")) if study.script else None
     if script:
         script.make_data()
-    outcomes = _outcomes(study, path, share_cores(jobs)[0])
+    outcomes = _outcomes(study, path, jobs, cluster)
     results: Results = {}
     for (key, seed), files in outcomes.items():
         for model, figures in model_figures(files).items():
@@ -63,23 +65,31 @@ def run_study(name: str, jobs: int | None) -> Path:
     return folder / "report.md"
 
 
-def _outcomes(study: Study, path: Path, jobs: int) -> dict[tuple[str, int], dict[str, bytes]]:
+def _outcomes(
+    study: Study, path: Path, jobs: int | None, cluster: Cluster | None
+) -> dict[tuple[str, int], dict[str, bytes]]:
     """The files of each run and seed, in the study's order."""
     tasks = [(key, seed) for key in study.runs for seed in study.seeds_for(key)]
     overrides = [[study.runs[key], {"training": {"seed": seed}}] for key, seed in tasks]
     # One thread each, so that the figures do not depend on how many runs go at a time.
-    variants = checked_variants(overrides, 1, ["audit"] if study.audited else [])
+    variants = checked_variants(
+        overrides, 1, ["audit"] if study.audited else [], remote=bool(cluster)
+    )
     for (key, _), variant in zip(tasks, variants, strict=True):
         if variant.error or variant.idle:
             problem = variant.error or f"{variant.idle[0]} would have no effect"
             raise SphericalError(f"{path}: runs.{key}: {problem}")
-    files = {}
-    for index, outcome in execute_all([variant.run for variant in variants], jobs, path.stem):
-        key, seed = tasks[index]
-        if outcome.error:
-            raise SphericalError(f"{path}: runs.{key}, seed {seed}: {outcome.error}")
-        files[key, seed] = outcome.files
-    return {task: files[task] for task in tasks}
+    runs = {task: variant.run for task, variant in zip(tasks, variants, strict=True)}
+    # DVC's cache has a finished run's models, but would audit them again.
+    with open_memo() as memo:
+        files = {task: memo.get(f"outcome {run.key}") for task, run in runs.items()}
+        waiting = [task for task in tasks if files[task] is None]
+        for index, outcome in execute_all([runs[t] for t in waiting], jobs, cluster, path.stem):
+            key, seed = task = waiting[index]
+            if outcome.error:
+                raise SphericalError(f"{path}: runs.{key}, seed {seed}: {outcome.error}")
+            files[task] = memo[f"outcome {runs[task].key}"] = outcome.files
+    return files
 
 
 def read_study(path: Path, params: dict[str, Any]) -> Study:

@@ -10,6 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from spherical.errors import SphericalError
+from spherical.workflows.cluster import Cluster
 from spherical.workflows.experiments import Recorder
 from spherical.workflows.overrides import Tree, nested
 from spherical.workflows.runner import execute_all
@@ -20,18 +21,23 @@ MAX_COMBINATIONS = 1000
 
 
 def run_sweep(
-    axes: list[str], models: list[str], seeds: list[str], jobs: int | None
+    axes: list[str],
+    models: list[str],
+    seeds: list[str],
+    jobs: int | None,
+    address: str | None = None,
 ) -> list[dict[str, Any]]:
     """Check every combination, run those that have not finished, and say how each ended."""
+    cluster = None if address is None else Cluster(address)
     known = [*project_params()["models"]]
     if unknown := [name for name in models if name not in known]:
         raise SphericalError(f"params.yaml has no model {unknown[0]}; it has {known}")
     models = models or known
     grid = combinations([*axes, *([f"training.seed={','.join(seeds)}"] if seeds else [])], models)
     recorder = Recorder()
-    jobs, threads = share_cores(jobs)
+    threads = 1 if cluster else share_cores(jobs)[1]
     overrides = [[{"models": {"only": models}}, *as_overrides(settings)] for settings in grid]
-    variants = checked_variants(overrides, threads, [])
+    variants = checked_variants(overrides, threads, [], remote=bool(cluster))
     valid = [variant for variant in variants if not variant.error]
     if not valid:
         raise SphericalError("\n".join(dict.fromkeys(str(variant.error) for variant in variants)))
@@ -56,7 +62,7 @@ def run_sweep(
             print(f"Skipping {' '.join(row['settings'])}: {variant.error}", file=sys.stderr)
         elif row["experiment"] not in finished:
             waiting.append((row, variant.run))
-    for index, outcome in execute_all([run for _, run in waiting], jobs, "experiments"):
+    for index, outcome in execute_all([run for _, run in waiting], jobs, cluster, "experiments"):
         row, run = waiting[index]
         if outcome.error:
             row |= {"status": "failed", "cause": outcome.error}

@@ -2,20 +2,23 @@
 
 import json
 import pickle
+import re
 import sys
 from functools import reduce
 from pathlib import Path
+from socket import gethostname
 from typing import NamedTuple
 
 from dvc.config import Config
 
 from spherical.config import SHARED_OPTIONS
+from spherical.errors import SphericalError
 from spherical.files import read_yaml
 from spherical.workflows import paths
 from spherical.workflows.memo import digest
 from spherical.workflows.overrides import Tree, leaves, overridden, rewritten
-from spherical.workflows.params import as_params
-from spherical.workflows.runner import Run
+from spherical.workflows.params import Params, as_params
+from spherical.workflows.runs import Needs, Run
 from spherical.workflows.tools import require_project, run
 
 UP_TO_METRICS = ["icosphere", "project", "train", "evaluate", "metrics"]
@@ -26,6 +29,7 @@ READERS = {
     "latency.": "latency",
     "publish.": "publish",
 }
+NO_DEMANDS: Tree = {"needs": Needs(0, 0), "epochs": 0}
 
 
 class Variant(NamedTuple):
@@ -43,7 +47,7 @@ def project_params() -> Tree:
 
 
 def checked_variants(
-    overrides: list[list[Tree]], threads: int, extra_stages: list[str]
+    overrides: list[list[Tree]], threads: int, extra_stages: list[str], remote: bool = False
 ) -> list[Variant]:
     """A variant for each list of overrides, which are applied in turn. Nothing is trained.
 
@@ -51,6 +55,9 @@ def checked_variants(
     """
     base = overridden(project_params(), {"training": {"threads": threads}})
     variants = [reduce(overridden, steps, base) for steps in overrides]
+    if remote:
+        for params in variants:
+            _require_portable(params)
     stages = [*UP_TO_METRICS, *extra_stages]
     request = pickle.dumps((variants, stages))
     answer = json.loads(run(sys.executable, "-m", "spherical.workflows.preflight", given=request))
@@ -58,6 +65,7 @@ def checked_variants(
     shared: Tree = {
         "targets": ["metrics", *extra_stages],
         "threads": threads,
+        "host": gethostname(),
         "workspace": str(Path.cwd()),
         "cache": str(Config(".dvc")["cache"].get("dir") or Path(".dvc/cache").absolute()),
     }
@@ -67,7 +75,7 @@ def checked_variants(
                 key=digest(plan, repr(params), code["dvc.yaml"].hex()),
                 files=code | {str(paths.PARAMS): rewritten(original, params).encode()},
                 stamps=plan.get("stamps", {}),
-                **shared,
+                **shared | (NO_DEMANDS if "error" in plan else _demands(as_params(params))),
             ),
             plan.get("error"),
             [] if "error" in plan else idle_keys(steps, params, plan["options"], stages),
@@ -89,6 +97,26 @@ def idle_keys(
         return all(stage in stages for start, stage in READERS.items() if key.startswith(start))
 
     return [key for step in overrides for key, _ in leaves(step) if not takes_effect(key)]
+
+
+def _demands(params: Params) -> Tree:
+    trainings = [params.training_of(name) for name in params.models]
+    # The stages after training use the shared setting.
+    cores = max(each.threads for each in [params.training, *trainings])
+    gpus = int(any(each.device != "cpu" for each in trainings))
+    return {"needs": Needs(cores, gpus), "epochs": sum(each.epochs for each in trainings)}
+
+
+def _require_portable(params: Tree) -> None:
+    for key, value in leaves(params):
+        # Ray would carry it to the nodes, and keeps the command line in its logs.
+        if key == "data.url" and re.search(r"//[^/]*@|\?", str(value)):
+            raise SphericalError(
+                "data.url has a user or a query, which may hold a token, so it is not sent to a "
+                "cluster; download the files into the project, and name them in data.path"
+            )
+        if key.endswith("training.device") and ":" in str(value):
+            raise SphericalError(f"{key}: on a cluster, use cuda, since Ray picks each run's GPU")
 
 
 def _project_code(followed: list[str]) -> dict[str, bytes]:

@@ -116,6 +116,9 @@ def test_runs_on_other_files_are_two_rows():
     runs = [row(2, 0, 0.5, 0.5, **{"data.path": name}) | {"data": name} for name in "ab"]
     table, axes = rank(runs, TASK)
     assert axes == ["dim", "lmax", "data.path"] and len(table) == 2
+    for column in "data", "code":
+        table, axes = rank([row(2, 0, 0.5, 0.5) | {column: name} for name in "ab"], TASK)
+        assert axes == ["dim", "lmax", column] and len(table) == 2
 
 
 def test_a_study_of_one_seed_claims_no_spread(tmp_path):

@@ -6,7 +6,8 @@ import shutil
 import signal
 import subprocess
 import sys
-import zipfile
+from socket import gethostname
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,56 +19,17 @@ from spherical.files import read_json, write_file, write_json
 from spherical.workflows import paths
 from spherical.workflows.compare import compare_experiments
 from spherical.workflows.experiments import finished_experiments
-from spherical.workflows.runner import execute
+from spherical.workflows.runner import execute, starting_order
 from spherical.workflows.scaffold import create_project
 from spherical.workflows.study import run_study
 from spherical.workflows.sweep import run_sweep
 from spherical.workflows.tools import run
 from spherical.workflows.variants import checked_variants
 from tests.conftest import FIXTURES, ROOT
-from tests.projects import dvc, in_git, python, set_params, shrink, write_bars
+from tests.projects import dvc, in_git, python, write_bars
+from tests.workflows.conftest import DATA
 
 pytestmark = [pytest.mark.process, pytest.mark.xdist_group("workflows")]
-DATA = "models/private.npz"
-MODEL = """
-from pathlib import Path
-
-from helper import POSITION
-from spherical.models import mlp
-
-assert Path(__file__).with_name("notes.txt").exists()
-
-
-def build(domain, *, dim: int = 16):
-    return mlp.build(domain, dim=dim, position=POSITION)
-"""
-
-
-@pytest.fixture(scope="module")
-def swept(tmp_path_factory):
-    """Made from a wheel, with an untracked model, helper and data, and then swept."""
-    folder = tmp_path_factory.mktemp("installed")
-    python("-m", "build", "--wheel", "--no-isolation", "--outdir", folder, ROOT)
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        wheel.extractall(folder)
-    python("-m", "spherical", "init", "a project", cwd=folder)
-    project = folder / "a project"
-    made = {path.name for path in project.iterdir() if not path.name.startswith(".")}
-    assert made == {"README.md", "params.yaml", "dvc.yaml", "stages", "data", "models"}
-    assert not [*project.glob("models/*")]
-    assert (folder / "spherical/_project/studies/controls.yaml").is_file()
-
-    shrink(project, ["mlp", "mine"])
-    write_bars(project / DATA, seed=1)
-    set_params(project, data={"path": DATA})
-    files = {"models/mine.py": MODEL, "models/notes.txt": "", "helper.py": "POSITION = True"}
-    for name, text in files.items():
-        write_file(project / name, text)
-    before = state(project)
-    arguments = "sweep", "training.epochs=1,0,3", "--models", "mine", "--jobs", "2", "--json"
-    log = python("-m", "spherical", *arguments, cwd=project, check=False)
-    assert state(project) == before
-    return project, json.JSONDecoder().raw_decode(log[log.index("[\n") :])[0], log
 
 
 @pytest.fixture
@@ -76,10 +38,6 @@ def project(swept, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     yield copy
     sys.modules.pop("helper", None)
-
-
-def state(project):
-    return run("git", "diff", cwd=project), run("git", "status", "--short", cwd=project)
 
 
 def test_init_never_overwrites(tmp_path):
@@ -128,28 +86,43 @@ def test_experiments_can_be_pushed_pulled_and_compared(project, tmp_path, monkey
     assert load(paths.checkpoint("mine")).parameter_count() == rows[0]["params"]
 
 
-def test_other_data_or_code_is_run_again_and_gets_a_row_of_its_own(project, swept):
+def test_other_data_or_code_is_run_again_and_gets_a_row_of_its_own(project, swept, monkeypatch):
     def sweep():
         return run_sweep(["training.epochs=1"], ["mine"], [], 2)[0]["experiment"]
 
     first, refs = swept[1][0]["experiment"], run("git", "show-ref")
     assert sweep() == first and run("git", "show-ref") == refs
     write_bars(project / DATA, seed=2)
-    other_data = sweep()
+    with monkeypatch.context() as patch:
+        patch.setattr("spherical.workflows.sweep.execute_all", lambda *_: [])
+        other_data = sweep()
     write_file(project / "helper.py", "POSITION = False")
     other_code = sweep()
-    for names, column in ([first, other_data], "data"), ([other_data, other_code], "code"):
-        compare_experiments(names, project / "table")
-        table = pd.read_csv(project / "table/comparison.csv")
-        assert [*table][:5] == ["model", "dim", "lmax", column, "seeds"] and len(table) == 2
+    assert len({first, other_data, other_code}) == 3
+    compare_experiments([first, other_code], project / "table")
+    table = pd.read_csv(project / "table/comparison.csv")
+    assert [*table][:6] == ["model", "dim", "lmax", "data", "code", "seeds"] and len(table) == 2
     assert table["latency_ms"].count() == 1
 
 
 def test_a_run_whose_data_changed_after_its_check_is_not_kept(project):
-    (variant,) = checked_variants([[{"models": {"only": ["mine"]}}]], 1, [])
+    own = {"only": ["mine"], "mine": {"training": {"threads": 3, "device": "cuda"}}}
+    (variant,) = checked_variants([[{"models": own}]], 1, [])
+    assert variant.run.needs == (3, 1)
     write_bars(project / DATA, seed=2)
-    outcome = execute(variant.run._replace(targets=["plan"]))
-    assert "`project` uses changed meanwhile" in outcome.error and not outcome.files
+    shutil.copytree(paths.PRIVATE / "memo", memo := paths.PRIVATE / f"memo-{gethostname()}")
+    shutil.rmtree(paths.PRIVATE / "memo")
+    files, error = execute(variant.run._replace(targets=["plan"], host="head"))
+    assert "`project` is not as it was checked on head: the checksum of its data" in error
+    assert not files and [*paths.PRIVATE.glob("memo*")] == [memo]
+
+
+def test_each_projection_starts_first_and_then_the_longest_runs():
+    runs = [
+        SimpleNamespace(epochs=epochs, stamps={"icosphere": {}, "project": {"data": data}})
+        for epochs, data in [(5, "a"), (1, "b"), (9, "a"), (2, "b"), (7, "a")]
+    ]
+    assert starting_order(runs) == [2, 3, 4, 0, 1]
 
 
 def test_a_killed_sweep_continues_its_training(project):
@@ -210,7 +183,7 @@ def findings(models, data, folder):
 """
 
 
-def test_a_study_writes_its_own_folder_and_a_repeat_makes_and_trains_nothing(project):
+def test_a_study_writes_its_own_folder_and_a_repeat_makes_and_trains_nothing(project, monkeypatch):
     write_file(project / "studies/bars.py", SCRIPT)
     # The study's seeds must win over the model's own.
     models = {"only": ["mlp"], "mlp": {"training": {"seed": 7}}}
@@ -229,6 +202,13 @@ def test_a_study_writes_its_own_folder_and_a_repeat_makes_and_trains_nothing(pro
     assert again["rotated_acc"] == metrics["seeds"]["0"]["rotated_acc"]
     share = metrics["params"] / 20
     assert read_json(folder / "findings.json")[0]["rows"] == [{"row": "a/mlp", "share": share}]
+
+    written = (folder / "metrics.json").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr("spherical.workflows.runner.execute", None)
+        write_json(project / "studies/bars.yaml", study | {"script": None})
+        run_study("bars", 1)
+    assert (folder / "metrics.json").read_bytes() == written
 
     # A second training would take another time, and so add a curve to the cache.
     cached = set(project.glob(".dvc/cache/**/*"))
