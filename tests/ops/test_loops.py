@@ -86,14 +86,14 @@ def test_linear_maps(lmax, batch, inputs, outputs):
 
 @pytest.mark.parametrize(
     ("variant", "heads", "channels"),
-    [("linear", 16, 16), ("softmax", 2, 6), ("softmax", 2, 40), ("linear", 2, 6)],
+    [("linear", 16, 16), ("softmax", 2, 6), ("softmax", 2, 104), ("linear", 2, 6)],
 )
 def test_attention(variant, heads, channels):
     layer = SoLALayer(NEAR, 5, channels, heads, variant, bias=True)
     check({"attention", "attention_gradient"}, layer, 162, 4, 5)
 
 
-@pytest.mark.parametrize("channels", [6, 40])
+@pytest.mark.parametrize("channels", [6, 104])
 def test_softmax_survives_scores_that_would_overflow(channels):
     layer, field = SoLALayer(NEAR, 5, channels, 2), 30 * torch.randn(162, 2, 5)
     with loops_run() as ran:

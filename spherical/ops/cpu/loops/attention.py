@@ -18,6 +18,7 @@ from spherical.ops.cpu.loops.simd import (
     load,
     maximum,
     minimum,
+    prefetch,
     store,
     swapped,
     zeros,
@@ -44,7 +45,7 @@ def attention_loop(
             for at in range(0, channels, group):
                 q, keys = qkv + point * 3 * channels + at, qkv + channels + at
                 _dots(zero, content, q, keys, near, width)
-                _weigh(zero, shares, content, pairs, slots, base, slope, softmax)
+                _weigh(zero, shares, content, pairs, slots, base, slope, softmax, width)
                 target = result + (point * batch + item) * channels + at
                 _gather(zero, target, shares, keys + channels, near, group)
 
@@ -77,7 +78,7 @@ def attention_gradient_loop(
                 q, keys = qkv + point * row + at, qkv + channels + at
                 given = gradient + (point * batch + item) * channels + at
                 _dots(zero, content, q, keys, near, width)
-                _weigh(zero, shares, content, pairs, slots, base, slope, softmax)
+                _weigh(zero, shares, content, pairs, slots, base, slope, softmax, width)
                 _dots(zero, d_shares, given, keys + channels, near, width)
                 _scatter(zero, d_qkv + 2 * channels + at, shares, given, near, group)
                 mean = for_b = for_w = zero
@@ -116,17 +117,23 @@ def _project(
     field: Pointer, weight: Pointer, bias: Pointer, qkv: Pointer, item: int, sizes: Any
 ) -> None:
     points, batch, inputs, channels, _, _, softmax = sizes
-    zero, row = zeros(1), 3 * channels
+    zero, pair, row = zeros(1), zeros(2), 3 * channels
     for first in range(0, points, 24):
         size, target = min(24, points - first), qkv + first * row
         left = field + (first * batch + item) * inputs, batch * inputs, 1
         product(left, (weight, row), (target, row), (size, inputs, row), 0)
         for point in range(size):
-            for at in range(0, row, len(zero)):
-                value = load(zero, target + point * row + at) + load(zero, bias + at)
-                if not softmax and at < 2 * channels:
-                    value = maximum(value, 0.0) + exp(minimum(value, 0.0))
-                store(target + point * row + at, value)
+            own = target + point * row
+            # Two registers at a time, since each exponential is a long chain of steps.
+            for at in range(0, 2 * channels, len(pair)):
+                value = load(pair, own + at) + load(pair, bias + at)
+                store(
+                    own + at, value if softmax else maximum(value, 0.0) + exp(minimum(value, 0.0))
+                )
+            for at in range(2 * channels, row, len(zero)):
+                store(own + at, load(zero, own + at) + load(zero, bias + at))
+            for at in range(0, inputs, 16):
+                prefetch(left[0] + (24 + point) * left[1] + at)
 
 
 @inlined
@@ -135,27 +142,48 @@ def _dots(
 ) -> None:
     """Each head's inner product with each neighbour."""
     index, count, row = near
-    own = load(zero, centre)
-    for slot in range(count):
-        other = others + index[slot] * row
-        total = own * load(zero, other)
-        if width > 1:
-            for at in range(len(zero), width, len(zero)):
-                total += load(zero, centre + at) * load(zero, other + at)
-            total += swapped(total, 1)
-            if width > 2 and len(zero) > 2:
-                total += swapped(total, 2)
-            if width > 4 and len(zero) > 4:
-                total += swapped(total, 4)
-            if width > 8 and len(zero) > 8:
-                total += swapped(total, 8)
-        store(result + slot * len(zero), total)
+    lanes, last = len(zero), count - 1
+    if width <= lanes:
+        own = load(zero, centre)
+        for slot in range(count):
+            total = own * load(zero, others + index[slot] * row)
+            store(result + slot * lanes, _head_sums(total, width))
+        return
+    for first in range(0, count, 4):
+        # Four at a time share each load of the centre. Past the end, the last is done again.
+        slots = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        a, b = others + index[slots[0]] * row, others + index[slots[1]] * row
+        c, d = others + index[slots[2]] * row, others + index[slots[3]] * row
+        own = load(zero, centre)
+        s0, s1 = own * load(zero, a), own * load(zero, b)
+        s2, s3 = own * load(zero, c), own * load(zero, d)
+        for at in range(lanes, width, lanes):
+            own = load(zero, centre + at)
+            s0, s1 = s0 + own * load(zero, a + at), s1 + own * load(zero, b + at)
+            s2, s3 = s2 + own * load(zero, c + at), s3 + own * load(zero, d + at)
+        store(result + slots[0] * lanes, _head_sums(s0, width))
+        store(result + slots[1] * lanes, _head_sums(s1, width))
+        store(result + slots[2] * lanes, _head_sums(s2, width))
+        store(result + slots[3] * lanes, _head_sums(s3, width))
+
+
+@inlined
+def _head_sums(total: Lanes, width: int) -> Lanes:
+    if width > 1:
+        total += swapped(total, 1)
+    if width > 2 and len(total) > 2:
+        total += swapped(total, 2)
+    if width > 4 and len(total) > 4:
+        total += swapped(total, 4)
+    if width > 8 and len(total) > 8:
+        total += swapped(total, 8)
+    return total
 
 
 @inlined
 def _weigh(
     zero: Lanes, shares: Pointer, content: Pointer, pairs: Any, count: int, base: float,
-    slope: float, softmax: int,
+    slope: float, softmax: int, width: int,
 ) -> None:  # fmt: skip
     weights, closeness = pairs
     lanes = len(zero)
@@ -163,6 +191,9 @@ def _weigh(
         for slot in range(count):
             factor = (base + slope * closeness[slot]) * weights[slot]
             store(shares + slot * lanes, load(zero, content + slot * lanes) * factor)
+        return
+    if width >= lanes:
+        _softmax_of_one_head(zero, shares, content, pairs, count, base, slope)
         return
     highest, total = zero - np.inf, zero
     for slot in range(count):
@@ -180,16 +211,55 @@ def _weigh(
 
 
 @inlined
+def _softmax_of_one_head(
+    zero: Lanes, shares: Pointer, content: Pointer, pairs: Any, count: int, base: float,
+    slope: float,
+) -> None:  # fmt: skip
+    """All of a score's lanes are equal, so the exponentials take a lane for each slot."""
+    weights, closeness = pairs
+    lanes, highest, total = len(zero), np.float32(-np.inf), zero
+    store(shares + (count - 1) // lanes * lanes, zero - np.inf)
+    for slot in range(count):
+        shares[slot] = content[slot * lanes] * (base + slope * closeness[slot]) + weights[slot]
+        highest = max(highest, shares[slot])
+    for at in range(0, count, lanes):
+        share = exp(load(zero, shares + at) - highest)
+        total += share
+        store(shares + at, share)
+    inverse = 1.0 / _head_sums(total, lanes)
+    # Backwards, so that no share is overwritten before it is read.
+    for slot in range(count - 1, -1, -1):
+        store(shares + slot * lanes, inverse * shares[slot])
+
+
+@inlined
 def _gather(
     zero: Lanes, result: Pointer, shares: Pointer, others: Pointer, near: Any, group: int
 ) -> None:
     index, count, row = near
-    for at in range(0, group, len(zero)):
+    done = _gather_wide(zeros(4), result, shares, others, near, 0, group)
+    done = _gather_wide(zeros(2), result, shares, others, near, done, group)
+    for at in range(done, group, len(zero)):
         total = zero
         for slot in range(count):
             other = load(zero, others + index[slot] * row + at)
             total += load(zero, shares + slot * len(zero)) * other
         store(result + at, total)
+
+
+@inlined
+def _gather_wide(
+    wide: Lanes, result: Pointer, shares: Pointer, others: Pointer, near: Any, first: int, end: int
+) -> int:
+    """As much of one head as fills ``wide``, whose sums run side by side. Returns how far."""
+    index, count, row = near
+    stop = end - (end - first) % len(wide)
+    for at in range(first, stop, len(wide)):
+        total = wide
+        for slot in range(count):
+            total += load(wide, others + index[slot] * row + at) * shares[slot * len(zeros(1))]
+        store(result + at, total)
+    return stop
 
 
 @inlined
