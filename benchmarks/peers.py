@@ -15,27 +15,35 @@ from e3nn.o3 import Legendre
 from torch import Tensor, nn
 
 from benchmarks.grids import Shape, e3nn_shapes, harmonics_shapes
+from spherical.geometry.grid import RingGrid
 from spherical.geometry.latlon import latlon
 from spherical.layers.spectral import ZonalFilter
 
-GAUSS = "legendre-gauss"
+GAUSS, EQUIANGULAR = "legendre-gauss", "equiangular"
 # e3nn derives its tables symbolically, which takes many minutes beyond this degree.
 E3NN_UP_TO = 30
+
+
+def ring_grid(shape: Shape, rule: str) -> RingGrid:
+    """Gauss's latitudes, or evenly spaced ones with both poles."""
+    gaussian = np.degrees(np.arcsin(-np.polynomial.legendre.leggauss(shape[0])[0]))
+    latitudes = gaussian if rule == GAUSS else np.linspace(90, -90, shape[0])
+    return latlon(latitudes, np.arange(shape[1]) * 360 / shape[1])
 
 
 class HarmonicsConv(nn.Module):
     """torch-harmonics' transforms, with real weights between them, or nothing if there are none."""
 
-    def __init__(self, shape: Shape, lmax: int, weight: Tensor | None) -> None:
+    def __init__(
+        self, shape: Shape, lmax: int, weight: Tensor | None, rule: str = GAUSS, spin: int = 0
+    ) -> None:
         super().__init__()
-        self.shape = shape
-        self.analysis = torch_harmonics.RealSHT(*shape, lmax + 1, lmax + 1, GAUSS).float()
-        self.synthesis = torch_harmonics.InverseRealSHT(*shape, lmax + 1, lmax + 1, GAUSS).float()
+        name, sizes = "RealVectorSHT" if spin else "RealSHT", (*shape, lmax + 1, lmax + 1, rule)
+        self.analysis = getattr(torch_harmonics, name)(*sizes).float()
+        self.synthesis = getattr(torch_harmonics, f"Inverse{name}")(*sizes).float()
         self.weight = None if weight is None else nn.Parameter(weight.detach().clone())
-        heights, weights = np.polynomial.legendre.leggauss(shape[0])
-        longitudes = np.arange(shape[1]) * 360 / shape[1]
-        self.points = latlon(np.degrees(np.arcsin(-heights)), longitudes).points
-        self.areas = np.repeat(weights, shape[1])
+        grid = ring_grid(shape, rule)
+        self.shape, self.points, self.areas = shape, grid.points, grid.weights
 
     def forward(self, field: Tensor) -> Tensor:
         coefficients = self.analysis(field)

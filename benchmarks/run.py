@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from benchmarks.agreement import check_agreement
 from benchmarks.cases import SIZES, Entry, Size, races
 from benchmarks.grids import Shape
 from benchmarks.peers import PeerClassifier, convolutions
-from benchmarks.timing import Call, fastest, medians
+from benchmarks.rings import ring_rows
+from benchmarks.timing import Call, fastest, medians, step
 from spherical import make_model
 from spherical.analysis.latency import describe_machine
 from spherical.export import to_onnx
@@ -25,11 +27,15 @@ from spherical.layers.spectral import ZonalFilter
 from spherical.training.resources import keep_freed_memory
 
 FOLDER = Path(__file__).parent
+LIBRARIES = "torch-harmonics", "e3nn", "ducc0", "shtns", "onnxruntime"
 Row = dict[str, Any]
 
 
 def race_rows(ours: Mapping[str, Call], peers: Mapping[str, Mapping[Shape, Call]]) -> list[Row]:
     """A row for each of our cases against each peer, on that peer's fastest grid."""
+    # The first call may compile.
+    for call in ours.values():
+        call()
     grids = {peer: fastest(calls) for peer, calls in peers.items()}
     times = medians({**ours, **{peer: peers[peer][grid] for peer, grid in grids.items()}})
     return [
@@ -46,14 +52,9 @@ def race_rows(ours: Mapping[str, Call], peers: Mapping[str, Mapping[Shape, Call]
     ]
 
 
-def step(entry: Entry, batch: int, training: bool) -> Call:
+def layer_step(entry: Entry, batch: int, training: bool) -> Call:
     module, shape = entry
-    values = torch.randn([size or batch for size in shape], requires_grad=training)
-    if not training:
-        return partial(module, values)
-    # Each of these layers keeps its input's shape.
-    seed, wanted = torch.randn(values.shape), [values, *module.parameters()]
-    return lambda: torch.autograd.grad(module(values), wanted, seed)
+    return step(module, torch.randn([size or batch for size in shape]), training)
 
 
 def layer_rows(size: Size, only: str) -> list[Row]:
@@ -67,7 +68,7 @@ def layer_rows(size: Size, only: str) -> list[Row]:
         if not any(only in layer for layer in race.ours):
             continue
         for mode, batch, training in modes:
-            call = partial(step, batch=batch, training=training)
+            call = partial(layer_step, batch=batch, training=training)
             ours = {layer: call(entry) for layer, entry in race.ours.items()}
             peers = {
                 peer: {shape: call(entry) for shape, entry in entries.items()}
@@ -144,10 +145,13 @@ def main() -> None:
     rows += [row for size in SIZES for row in layer_rows(size, "")]
     setup = {
         "machine": describe_machine(),
-        "versions": {name: version(name) for name in ("torch-harmonics", "e3nn", "onnxruntime")},
+        "versions": {
+            name: version(name) for name in LIBRARIES if find_spec(name.replace("-", "_"))
+        },
         "agreement": agreement,
         "failed_exports": failures,
     }
+    rows += ring_rows()
     write_json(FOLDER / "results.json", rounded(rows))
     write_json(FOLDER / "setup.json", rounded(setup, 2))
 

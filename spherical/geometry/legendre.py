@@ -103,6 +103,14 @@ class LegendreStep(Fixed):
             parts.append(product(table.mT, block).view(size, columns))
         return self._linked(torch.cat(parts), self.term_of, self.factor_of)
 
+    def loop_tables(self) -> tuple[list[Tensor], list[Tensor]]:
+        """The real and the whole-numbered ones. The links back go by order, then by degree."""
+        order, degree = np.triu_indices(math.isqrt(len(self.term_of) // self.components))
+        rows = (degree * (degree + 1))[:, None] + order[:, None] * [1, -1]
+        rows = np.add.outer(np.arange(self.components) * (rows.max() + 1), rows).ravel()
+        reals = [self.table, self.factor, self.factor_of[rows]]
+        return reals, [self.source, self.term_of[rows], self.layout]
+
     def _tables(self) -> list[Tensor]:
         tables = zip(self.table.split(self.entries), self.shapes, strict=True)
         return [table.view(-1, *shape[2:]) for table, shape in tables]

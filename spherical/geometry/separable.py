@@ -1,7 +1,5 @@
 """Transforms in two steps, one in colatitude and one in longitude, for grids of any size."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,7 +15,9 @@ from spherical.geometry.rings import RingWaves, ring_layout
 from spherical.geometry.scattered import ScatteredWaves
 from spherical.geometry.short_rings import ShortRings, overlaps
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
-from spherical.ops.rings import RingShape, RingTransform
+from spherical.ops.cpu.rings import RingLoop
+from spherical.ops.rings import RingTransform
+from spherical.ops.torch_private import shortcut
 
 
 class _TwoSteps(Fixed):
@@ -28,15 +28,14 @@ class _TwoSteps(Fixed):
         components = 2 if spin else 1
         self.coefficients, self.samples = components * harmonic_count(lmax), components * len(grid)
         self.waves: RingWaves | ScatteredWaves
-        self.circles: Circles | None = None
-        self.shape: RingShape | None = None
+        self.loop: RingLoop | None = None
         if not isinstance(grid, RingGrid):
             self.waves = ScatteredWaves(place, grid, lmax, components)
             self.legendre = LegendreStep.on_rings(place, self.waves.colatitudes, lmax, spin, False)
             return
         _require_ring_tables(place, grid, lmax, spin)
         layout, self.waves = ring_layout(grid), shared(RingWaves, place, grid, lmax, components)
-        self.legendre = step = LegendreStep.on_rings(
+        self.legendre = LegendreStep.on_rings(
             place,
             layout.colatitudes,
             lmax,
@@ -44,40 +43,35 @@ class _TwoSteps(Fixed):
             layout.mirrored,
             layout.weights if duals else None,
         )
-        if place == (torch.float32, torch.device("cpu")) and has_equal_steps(grid):
-            self.circles = shared(Circles, place, grid, lmax)
-            counts = len(layout.colatitudes), lmax + 1, 1 + layout.mirrored, components
-            links = step.source.shape[1], step.term_of.shape[1]
-            self.shape = RingShape(len(grid), self.circles.longest, *counts, *links)
+        if place == (torch.float32, torch.device("cpu")) and lmax >= spin and has_equal_steps(grid):
+            self.circles = circles = shared(Circles, place, grid, lmax)
+            reals, integers = self.legendre.loop_tables()
+            self.loop = RingLoop(
+                (*reals, circles.roots, circles.phases, circles.factors),
+                (*integers, circles.layout),
+                len(grid),
+                circles.longest,
+                (len(layout.colatitudes), lmax + 1, 1 + layout.mirrored, components),
+            )
 
     def synthesis(self, coefficients: Tensor) -> Tensor:
-        def definition(columns: Tensor) -> Tensor:
-            return self.waves(self.legendre(columns))
-
-        return self._operation(definition, self.coefficients, self.samples, True)(coefficients)
+        rows = self.coefficients, self.samples
+        return RingTransform(self._samples, *rows, True, self.loop)(coefficients)
 
     def weighted_sums(self, samples: Tensor) -> Tensor:
-        def definition(columns: Tensor) -> Tensor:
-            return self.legendre.adjoint(self.waves.adjoint(columns))
+        return RingTransform(self._sums, self.samples, self.coefficients, False, self.loop)(samples)
 
-        return self._operation(definition, self.samples, self.coefficients, False)(samples)
+    def _samples(self, coefficients: Tensor) -> Tensor:
+        return self.waves(self.legendre(coefficients))
 
-    def _operation(
-        self, definition: Callable[[Tensor], Tensor], inputs: int, outputs: int, is_synthesis: bool
-    ) -> RingTransform:
-        tables: Sequence[Tensor] = ()
-        if (circles := self.circles) is not None:
-            step = self.legendre
-            tables = (
-                *(step.table, step.factor, step.factor_of),
-                *(circles.roots, circles.phases, circles.factors),
-                *(step.source, step.term_of, step.layout, circles.layout),
-            )
-        return RingTransform(definition, inputs, outputs, is_synthesis, tables, self.shape)
+    def _sums(self, samples: Tensor) -> Tensor:
+        return self.legendre.adjoint(self.waves.adjoint(samples))
 
 
 class Synthesis(Fixed):
     """From coefficients to samples."""
+
+    steps = shortcut("steps", "modules")
 
     def __init__(self, place: Place, grid: Grid, lmax: int, spin: int) -> None:
         super().__init__(place)
@@ -89,6 +83,8 @@ class Synthesis(Fixed):
 
 class Analysis(Fixed):
     """The weighted least-squares fit up to ``fitted``, cut to its first ``kept`` coefficients."""
+
+    steps = shortcut("steps", "modules")
 
     def __init__(self, place: Place, grid: Grid, fitted: int, spin: int, kept: int) -> None:
         super().__init__(place)

@@ -2,28 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from spherical.errors import SphericalError
-from spherical.ops.cpu.rings import ring_transform
+from spherical.ops.cpu.rings import RingLoop
 from spherical.ops.dispatch import Gradients, Operation
-
-
-class RingShape(NamedTuple):
-    points: int
-    longest: int
-    """The most points on one ring."""
-    rings: int
-    orders: int
-    halves: int
-    components: int
-    links: int
-    """The most coefficients in a term."""
-    links_back: int
-    """The most terms that a coefficient is in."""
 
 
 @dataclass(slots=True)
@@ -36,9 +21,7 @@ class RingTransform(Operation):
     outputs: int
     is_synthesis: bool
     """Otherwise it takes samples to their weighted sums."""
-    tables: Sequence[Tensor]
-    shape: RingShape | None
-    """None where there is no loop."""
+    loop: RingLoop | None
     transposed: bool = False
 
     def check(self, *operands: Tensor) -> None:
@@ -59,15 +42,12 @@ class RingTransform(Operation):
         return result.view(result.shape[0], *operands[0].shape[1:])
 
     def suits_loop(self, *operands: Tensor) -> bool:
-        return self.shape is not None and operands[0].numel() > 0
-
-    def constants(self) -> Sequence[Tensor]:
-        return self.tables[0], self.tables[3]
+        return self.loop is not None and operands[0].numel() > 0
 
     def with_loop(self, *operands: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
-        assert self.shape
+        assert self.loop
         to_samples, weighted = self.is_synthesis != self.transposed, not self.is_synthesis
-        return ring_transform(operands[0], self.tables, self.shape, to_samples, weighted), ()
+        return self.loop(operands[0], to_samples, weighted), ()
 
     def backward(
         self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]

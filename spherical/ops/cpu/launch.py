@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from spherical.ops.cpu.memory import empty
 from spherical.ops.cpu.threads import run_shares, thread_count
 
 # Fewer multiplications than this are not worth handing to a thread.
@@ -67,12 +68,12 @@ def launch(
     # Rounded up, so that each thread's space starts on a cache line.
     length = -(-scratch // 16) * 16
     if threads == 1:
-        space = reals[0].new_empty(length)
+        space = empty(reals[0], length)
         failed = run(0, tasks, space.data_ptr(), arguments)
         total = space[:sums].clone() if sums else _NO_SUMS
     else:
         rows = reals[0].new_empty(min(shares // threads, SHARES_PER_THREAD) * threads, sums)
-        failed = run_shares(address, arguments, tasks, reals[0].new_empty(threads, length), rows)
+        failed = run_shares(address, arguments, tasks, empty(reals[0], threads, length), rows)
         total = rows.sum(dim=0) if sums else _NO_SUMS
     if failed:
         raise LoopUnavailable("a CPU loop raised an error")

@@ -3,50 +3,59 @@
 from collections.abc import Callable, Sequence
 from itertools import product
 
-import torch
 from torch import Tensor
 
-from spherical.ops.cpu.launch import WORK_PER_THREAD, launch, operator
+from spherical.ops.cpu.launch import launch
+from spherical.ops.cpu.memory import empty
+from spherical.ops.cpu.threads import thread_count
 
 # As in the loop, which is not imported until it has to be compiled.
 PANEL = 16
 
 
-@operator
-def ring_transform(
-    values: Tensor, tables: Sequence[Tensor], shape: Sequence[int], to_samples: bool, weighted: bool
-) -> Tensor:
-    points, longest, rings, orders, halves, components, links, links_back = shape
-    rows = components * (points if to_samples else orders**2)
-    values, result = values.contiguous(), values.new_empty(rows, *values.shape[1:])
-    columns = result.numel() // rows
-    # An odd number of cache lines, so that the rings do not compete for places in the cache.
-    ring_step = (2 * orders * halves * components + 1) * PANEL
-    own = max(4 * longest, 8 * (orders + 2) * components) * PANEL
-    ends = (values, result) if to_samples else (result, values)
-    sizes = columns, rings, orders, halves, components, links, links_back, ring_step
-    work, panels = PANEL * components * rings * orders**2, -(-columns // PANEL)
-    threads = min(torch.get_num_threads(), work // WORK_PER_THREAD)
+class RingLoop:
+    """One transform's tables, in float32 on the CPU. `LegendreStep` and `Circles` describe them."""
 
-    def run(tasks: int, work: int, between: Tensor, scratch: int, *share: int) -> None:
-        reals = *ends, between, *tables[:6]
-        launch(
-            _ring_loop,
-            tasks,
-            work,
-            reals,
-            tables[6:],
-            (*sizes, to_samples, weighted, *share),
-            scratch,
-        )
+    def __init__(
+        self,
+        reals: Sequence[Tensor],
+        integers: Sequence[Tensor],
+        points: int,
+        longest_ring: int,
+        shape: tuple[int, int, int, int],
+    ) -> None:
+        rings, orders, halves, components = shape
+        self.reals, self.integers = reals, integers
+        self.rows, self.tasks = (components * orders**2, components * points), (orders, rings)
+        # An odd number of cache lines, so that the rings do not compete for places in the cache.
+        ring_step = (2 * orders * halves * components + 1) * PANEL
+        self.sizes = *shape, integers[0].shape[1], integers[1].shape[1], ring_step
+        self.waves = rings * ring_step
+        self.scratch = max(4 * longest_ring, 2 * (2 * orders + 4 + rings) * components) * PANEL
+        self.work = PANEL * components * rings * orders**2
 
-    if threads < 2 or -panels % threads <= panels // 4:
-        run(panels, panels * work, result, rings * ring_step + own, 0, 0, 0)
+    def __call__(self, values: Tensor, to_samples: bool, weighted: bool) -> Tensor:
+        values, rows = values.contiguous(), self.rows[to_samples]
+        result = empty(values, rows, *values.shape[1:])
+        columns = result.numel() // rows
+        ends, panels = (values, result) if to_samples else (result, values), -(-columns // PANEL)
+        sizes = columns, *self.sizes, to_samples, weighted
+        # Whole panels keep the waves in one core's cache, but may leave other threads idle.
+        if -panels % thread_count() <= panels // 4:
+            self._launch(panels, panels, (*ends, result), (*sizes, -1, 0), self.waves)
+            return result
+        waves = empty(values, self.waves)
+        for panel, step in product(range(panels), range(2)):
+            self._launch(
+                self.tasks[step == to_samples], 1, (*ends, waves), (*sizes, panel, step), 0
+            )
         return result
-    between = values.new_empty(rings * ring_step)
-    for panel, step in product(range(panels), range(2)):
-        run(threads, work, between, own, threads, panel, step)
-    return result
+
+    def _launch(
+        self, tasks: int, panels: int, reals: Sequence[Tensor], sizes: tuple[int, ...], waves: int
+    ) -> None:
+        work, scratch = panels * self.work, waves + self.scratch
+        launch(_ring_loop, tasks, work, (*reals, *self.reals), self.integers, sizes, scratch)
 
 
 def _ring_loop() -> Callable[..., None]:

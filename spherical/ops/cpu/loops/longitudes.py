@@ -20,16 +20,16 @@ from spherical.ops.cpu.loops.simd import (
 from spherical.ops.cpu.target import LANES
 
 # Samples are fetched this many points before they are used.
-AHEAD = 12
+AHEAD = 24
 
 
 @jit
 def longitude_step(
-    rings: tuple[int, int, int], samples: Any, waves: Any, scratch: Pointer, tables: Any,
-    reach: Pointer, to_samples: int, weighted: int,
+    rings: tuple[int, int], samples: Any, waves: Any, scratch: Pointer, tables: Any,
+    to_samples: int, weighted: int,
 ) -> None:  # fmt: skip
     """For a range of ``rings``, and on each as many orders as ``reach`` says."""
-    roots, phases, factors, layout = tables
+    roots, phases, factors, layout, reach = tables
     start, columns, width = samples
     _, ring_step, orders, halves, components = waves
     for ring in range(*rings):

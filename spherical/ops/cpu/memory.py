@@ -1,0 +1,21 @@
+"""Space for a loop to write to."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+# From this many values on, NumPy asks Linux for huge pages, which torch does not.
+HUGE_FROM = 2**20
+LINE = 16
+
+
+def empty(like: Tensor, *shape: int) -> Tensor:
+    """``like.new_empty(shape)`` for float32. Faults on small pages can cost more than a loop."""
+    count = math.prod(shape)
+    if count < HUGE_FROM:
+        return like.new_empty(shape)
+    space = np.empty(count + LINE, np.float32)
+    start = -space.ctypes.data // 4 % LINE
+    return torch.from_numpy(space[start : start + count].reshape(shape))
