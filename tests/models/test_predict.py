@@ -176,3 +176,15 @@ def test_the_commands_serve_every_task_on_another_grid(task, tmp_path, monkeypat
     assert figures[score] == pytest.approx(
         spherical.evaluate(model, X, TARGETS[task])[score], rel=1e-4
     )
+
+
+@pytest.mark.process
+def test_predicting_an_image_imports_no_slow_library_but_torch(digits, tmp_path):
+    Image.fromarray(digits[0][0]).save(image := tmp_path / "seven.png")
+    model = spherical.load(FIXTURES / "exact.pt")
+    # So that the loops are compiled already.
+    predict_files(model, [image])
+    command = "-X", "importtime", "-m", "spherical", "predict", FIXTURES / "exact.pt", image
+    log = subprocess.run([sys.executable, *command], capture_output=True, check=True, text=True)
+    imported = {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
+    assert imported & {"torch", "scipy", "numba", "matplotlib", "pandas", "httpx2"} == {"torch"}
