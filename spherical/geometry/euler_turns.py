@@ -3,8 +3,6 @@
 No matrix is built for any single rotation.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,21 +17,25 @@ PACKED_FROM = 64
 
 
 class EulerTurns(Fixed):
-    frequencies: Tensor
     frequency_of: Tensor
     opposite: Tensor
 
     def __init__(self, place: Place, lmax: int) -> None:
         super().__init__(place)
         require_range("lmax", lmax, 0, MAX_DEGREE)
-        self.sizes = [2 * degree + 1 for degree in range(lmax + 1)]
-        for degree, block in enumerate(_z_to_y_blocks(lmax)):
-            if degree >= PACKED_FROM:
-                block, members, seats = _packed(block)
-                self.keep(f"members{degree}", members)
-                self.keep(f"seats{degree}", seats)
-            self.keep(f"quarter_turn{degree}", block)
-        self.keep("frequencies", np.arange(-lmax, lmax + 1))
+        self.lmax, self.sizes = lmax, [2 * degree + 1 for degree in range(lmax + 1)]
+        order = np.arange(lmax + 1)
+        for degree, d in wigner_d(order[:, None], order, np.array(np.pi / 2), lmax):
+            m = np.arange(-degree, degree + 1)
+            if degree < PACKED_FROM:
+                self.keep(f"quarter_turn{degree}", _z_to_y(d, degree, m[:, None], m))
+                continue
+            members, filled = _classes(m, degree)
+            rows, columns = m[members]
+            blocks = _z_to_y(d, degree, rows[:, :, None], columns[:, None])
+            self.keep(f"quarter_turn{degree}", blocks * (filled[:, :, None] & filled[:, None]))
+            self.keep(f"members{degree}", members.reshape(2, -1))
+            self.keep(f"seats{degree}", np.flatnonzero(filled)[members[:, filled].argsort()])
         self.keep("frequency_of", orders(lmax) + lmax)
         self.keep("opposite", np.arange(sum(self.sizes)) - 2 * orders(lmax))
 
@@ -46,12 +48,16 @@ class EulerTurns(Fixed):
     def _about_z(self, values: Tensor, angles: Tensor | None) -> Tensor:
         if angles is None:
             return values
-        phases = torch.outer(self.frequencies.to(angles), angles)[..., None]
+        frequencies = torch.arange(-self.lmax, self.lmax + 1, device=angles.device)
+        phases = torch.outer(frequencies.to(angles.dtype), angles)[..., None]
+        # Cast before they move, as some devices have no float64; and the host does not wait.
         cos, sin = (
-            wave.to(values).index_select(0, self.frequency_of)
+            wave.to(values.dtype)
+            .to(values.device, non_blocking=wave.is_cpu)
+            .index_select(0, self.frequency_of)
             for wave in (phases.cos(), phases.sin())
         )
-        return torch.addcmul(cos * values, sin, values.index_select(0, self.opposite), value=-1)
+        return (cos * values).addcmul_(sin, values.index_select(0, self.opposite), value=-1)
 
     def _quarter_turn(self, values: Tensor, back: bool) -> Tensor:
         products = []
@@ -68,35 +74,38 @@ class EulerTurns(Fixed):
         return torch.cat(products).view(values.shape)
 
 
-def _z_to_y_blocks(lmax: int) -> Iterator[np.ndarray]:
-    """Each degree's matrix for a quarter turn about y and then one about z."""
-    order = np.arange(lmax + 1)
-    signs = (-1.0) ** order
-    # From complex harmonics with the Condon–Shortley sign to ours.
-    scale = signs * np.where(order, 2**0.5, 1)
-    for degree, d in wigner_d(order[:, None], order, np.array(np.pi / 2), lmax):
-        m, held = np.arange(-degree, degree + 1), slice(degree + 1)
-        real = d[held, held] * np.outer(scale[held], scale[held])
-        cosines = np.outer(signs[held], signs[held]) == signs[degree]
-        about_y = np.zeros((len(m), len(m)))
-        about_y[degree:, degree:] = real * cosines
-        about_y[:degree, :degree] = (real * ~cosines)[:0:-1, :0:-1]
-        cos, sin = (wave(m * np.pi / 2).round() for wave in (np.cos, np.sin))
-        yield about_y[np.where(m % 2, degree - m, degree + m)] * (cos - sin)[:, None]
+def _z_to_y(d: np.ndarray, degree: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Entries, at these orders, of the matrix for a quarter turn about y and then one about z.
 
-
-def _packed(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Four padded blocks; their rows and columns; and where each row and column went.
-
-    A quarter turn takes each class (cosine or sine, of even or odd order) to one other.
+    ``d`` is Wigner's for that degree and a quarter turn, at orders from 0 up.
     """
-    m = np.arange(len(block)) - len(block) // 2
-    column_class = 2 * (m < 0) + m % 2
-    classes = column_class[abs(block).argmax(axis=1)], column_class
-    counts = np.bincount(column_class)
+
+    def scale(m: np.ndarray) -> np.ndarray:
+        """From complex harmonics with the Condon–Shortley sign to ours."""
+        return (-1.0) ** m * np.where(m, 2**0.5, 1)
+
+    about_z = (np.cos(rows * np.pi / 2) - np.sin(rows * np.pi / 2)).round()
+    entries = d[abs(rows), abs(columns)] * (scale(rows) * about_z)
+    entries *= scale(columns)
+    entries *= _row_class(rows, degree) == _column_class(columns)
+    return entries
+
+
+def _column_class(m: np.ndarray) -> np.ndarray:
+    """Cosine or sine, of even or odd order."""
+    return 2 * (m < 0) + m % 2
+
+
+def _row_class(m: np.ndarray, degree: int) -> np.ndarray:
+    """The class of columns that feeds each row. The turn about z swaps odd cosines and sines."""
+    sine = np.where(m % 2, m > 0, m < 0)
+    return 2 * sine + (m + degree + sine) % 2
+
+
+def _classes(m: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the columns ``(2, 4, size)`` of four padded blocks, and which are no padding."""
+    counts = np.bincount(_column_class(m))
     filled = np.arange(counts.max()) < counts[:, None]
     members = np.zeros((2, *filled.shape), int)
-    members[:, filled] = by_class = np.argsort(classes, kind="stable")
-    rows, columns = members
-    blocks = block[rows[:, :, None], columns[:, None]] * (filled[:, :, None] & filled[:, None])
-    return blocks, members.reshape(2, -1), np.flatnonzero(filled)[by_class.argsort()]
+    members[:, filled] = np.argsort([_row_class(m, degree), _column_class(m)], kind="stable")
+    return members, filled
