@@ -3,7 +3,7 @@
 from spherical.errors import SphericalError
 
 MAX_RANK = 6
-MAX_NSIDE = 1024
+MAX_NSIDE = 4096
 MAX_RINGS = 4096
 MAX_POINTS = 2**24
 MAX_SCATTERED_POINTS = 2**20

@@ -49,8 +49,8 @@ def _integrals(shape: tuple[int, int], settings: ProjectionSettings, dtype: torc
     )
     grid = gauss_legendre(int(8 * pixels_pole_to_pole) + 2 * settings.band_limit + 32)
     [(profiles, wave_of)] = factors(grid.colatitudes, settings.band_limit, 0)
-    columns = len(grid) // len(grid.colatitudes)
-    along = torch.tensor(waves(grid.longitudes[:columns], settings.band_limit)).flatten(1)
+    columns = len(grid.columns)
+    along = torch.tensor(waves(grid.columns, settings.band_limit)).flatten(1)
     rings = torch.tensor(grid.points).split(columns)
     matrix = torch.zeros(shape[0] * shape[1], count, dtype=torch.float64)
     # A harmonic is a wave times a profile, so each tent is first summed along each ring.

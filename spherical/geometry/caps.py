@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spherical.geometry.grid import Grid, RingGrid
+from spherical.geometry.grid import Grid, RowGrid, search_tree
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
 
 # A layer gives every point as many slots as the largest neighbourhood has points.
@@ -23,13 +23,13 @@ def cosines(grid: Grid, pairs: np.ndarray) -> np.ndarray:
 def pairs_within(grid: Grid, radius: float, thinned: bool) -> tuple[np.ndarray, np.ndarray]:
     """Sorted pairs ``(i, j)``, and the area that j stands for in each."""
     what = f"neighbourhoods of {np.degrees(radius):.3g}°"
-    if thinned and isinstance(grid, RingGrid) and (rows := _even_rows(grid)) is not None:
-        return _thinned_pairs(grid, rows, radius, what)
+    if thinned and isinstance(grid, RowGrid) and grid.highest_order is not None:
+        return _thinned_pairs(grid, radius, what)
     from scipy.spatial import KDTree
 
     # The mean first, since even counting too many would be slow.
     require_slots(what, grid, len(grid) * np.sin(radius / 2) ** 2)
-    tree, chord = KDTree(grid.points), 2 * np.sin(radius / 2)
+    tree, chord = search_tree(grid), 2 * np.sin(radius / 2)
     counts = tree.query_ball_point(grid.points, chord, return_length=True)
     require_slots(what, grid, counts.max())
     keys = []
@@ -44,21 +44,11 @@ def pairs_within(grid: Grid, radius: float, thinned: bool) -> tuple[np.ndarray, 
     return pairs, grid.weights[pairs[:, 1]]
 
 
-def _even_rows(grid: RingGrid) -> np.ndarray | None:
-    """Each ring's points ``(rings, columns)``, if they run row by row in the same equal steps."""
-    if grid.highest_order is None or np.ptp(np.bincount(grid.ring_of)):
-        return None
-    rows = np.arange(len(grid)).reshape(len(grid.colatitudes), -1)
-    varied = np.ptp(grid.longitudes[rows], axis=0).any() or np.ptp(grid.ring_of[rows], axis=1).any()
-    return None if varied else rows
-
-
-def _thinned_pairs(
-    grid: RingGrid, rows: np.ndarray, radius: float, what: str
-) -> tuple[np.ndarray, np.ndarray]:
+def _thinned_pairs(grid: RowGrid, radius: float, what: str) -> tuple[np.ndarray, np.ndarray]:
     """Steps along a ring are about as long as on the equator, and start at the centre's column."""
+    rows = np.arange(len(grid)).reshape(len(grid.colatitudes), -1)
     counted = np.flatnonzero(grid.weights[rows].any(axis=0))
-    count, turned = len(counted), grid.longitudes[rows[0]] - grid.longitudes[rows[0, 0]]
+    count, turned = len(counted), grid.columns - grid.columns[0]
     column = np.round(turned * count / (2 * np.pi)).astype(int) % count
     eastwards = rows[:, counted[np.argsort(column[counted])]]
     sines, heights = np.sin(grid.colatitudes), np.cos(grid.colatitudes)

@@ -5,10 +5,17 @@ from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
+Rows = slice | np.ndarray
+# Work on so many points at a time, which stay in the processor's cache.
+PIECE = 2**14
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +53,19 @@ class Grid:
             len(self) == len(other) and bool(abs(self.points - other.points).max() < 1e-6)
         )
 
+    def at(self, rows: Rows) -> np.ndarray:
+        """``points[rows]``. A HEALPix grid gives them without making the others."""
+        return self.points[rows]
+
+    def nearest(self, directions: np.ndarray) -> np.ndarray:
+        """The number of the point that is nearest to each of the unit vectors ``(..., 3)``."""
+        flat = np.asarray(directions, float).reshape(-1, 3)
+        found = in_pieces(lambda rows: self._nearest(flat[rows]), len(flat))
+        return found.reshape(np.shape(directions)[:-1])
+
+    def _nearest(self, directions: np.ndarray) -> np.ndarray:
+        return search_tree(self).query(directions)[1]
+
     @cached_property
     def weighted(self) -> "Grid":
         """Without the points that have no weight, which no fit sees."""
@@ -81,22 +101,18 @@ class RingGrid(Grid):
     highest_order: int | None
     """The highest order that the rings resolve, if each has equal steps in longitude."""
 
-    @classmethod
-    def from_angles(
-        cls,
-        name: str,
-        colatitudes: np.ndarray,
-        ring_of: np.ndarray,
-        longitudes: np.ndarray,
-        weights: np.ndarray,
-        highest_order: int | None,
-        recipe: dict[str, Any],
-    ) -> Self:
-        radius, z = np.sin(colatitudes)[ring_of], np.cos(colatitudes)[ring_of]
-        points = np.stack([radius * np.cos(longitudes), radius * np.sin(longitudes), z], axis=-1)
-        return cls(
-            name, points, weights, colatitudes, ring_of, longitudes, highest_order, recipe=recipe
-        )
+    @property
+    def longitudes(self) -> np.ndarray:
+        return self.meridians
+
+    @cached_property
+    def ring_weights(self) -> np.ndarray:
+        """The sum of each ring's weights."""
+        return np.bincount(self.ring_of, self.weights)
+
+
+class RowGrid(RingGrid):
+    """Every longitude on every ring, row by row."""
 
     @classmethod
     def from_axes(
@@ -108,21 +124,64 @@ class RingGrid(Grid):
         highest_order: int | None,
         recipe: dict[str, Any],
     ) -> Self:
-        """Every longitude on every ring, row by row; ``weights`` broadcast to that shape."""
+        """``weights`` broadcast to ``(colatitudes, longitudes)``."""
         shape = len(colatitudes), len(longitudes)
-        return cls.from_angles(
+        return cls(
             name,
+            on_rings(colatitudes, np.arange(shape[0])[:, None], longitudes).reshape(-1, 3),
+            np.broadcast_to(weights, shape).flatten(),
             colatitudes,
             np.repeat(np.arange(shape[0]), shape[1]),
             np.tile(longitudes, shape[0]),
-            np.broadcast_to(weights, shape).flatten(),
             highest_order,
-            recipe,
+            recipe=recipe,
         )
 
     @property
-    def longitudes(self) -> np.ndarray:
-        return self.meridians
+    def columns(self) -> np.ndarray:
+        """The longitudes of one row."""
+        return self.meridians[: len(self) // len(self.colatitudes)]
+
+    def _nearest(self, directions: np.ndarray) -> np.ndarray:
+        """On the nearest meridian, the row that is nearest to the foot of the perpendicular."""
+        (x, y, z), columns = directions.T, self.columns
+        column = _nearest_angle(columns, np.arctan2(y, x))
+        along = x * np.cos(columns)[column] + y * np.sin(columns)[column]
+        return _nearest_angle(self.colatitudes, np.arctan2(along, z)) * len(columns) + column
+
+
+def _nearest_angle(known: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """For ``angles`` from −π to π, the first of the ``known`` ones that is nearest."""
+    around, first = np.unique(np.round(known % (2 * np.pi), 12), return_index=True)
+    around = np.concatenate(
+        [around[-1:] - 4 * np.pi, around - 2 * np.pi, around, around[:1] + 2 * np.pi]
+    )
+    numbers = np.concatenate([first[-1:], first, first, first[:1]])
+    return numbers[np.searchsorted((around[1:] + around[:-1]) / 2, angles)]
+
+
+def on_rings(colatitudes: np.ndarray, ring: np.ndarray, longitudes: np.ndarray) -> np.ndarray:
+    """Unit vectors ``(..., 3)`` on the rings of these numbers, which broadcast with longitudes."""
+    radius, z = np.sin(colatitudes)[ring], np.cos(colatitudes)[ring]
+    xyz = np.broadcast_arrays(radius * np.cos(longitudes), radius * np.sin(longitudes), z)
+    return np.stack(xyz, axis=-1)
+
+
+def in_pieces(make: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
+    """``make(slice(0, count))``, without the scratch space of making it all at once."""
+    first = make(slice(0, PIECE))
+    whole = np.empty((count, *first.shape[1:]), first.dtype)
+    for start in range(0, count, PIECE):
+        rows = slice(start, start + PIECE)
+        whole[rows] = make(rows) if start else first
+    return whole
+
+
+@lru_cache(maxsize=2)
+def search_tree(grid: Grid) -> "KDTree":
+    from scipy.spatial import KDTree
+
+    return KDTree(grid.points, balanced_tree=False)
 
 
 Made = TypeVar("Made", bound=Grid)

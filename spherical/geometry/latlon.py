@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spherical.errors import SphericalError
-from spherical.geometry.grid import RingGrid, interned
+from spherical.geometry.grid import RowGrid, interned
 from spherical.limits import MAX_POINTS, MAX_RINGS, require_range
 
 # Coordinates that differ by less than this many degrees are the same.
 SAME = 1e-3
 
 
-def latlon(latitudes: ArrayLike, longitudes: ArrayLike) -> RingGrid:
+def latlon(latitudes: ArrayLike, longitudes: ArrayLike) -> RowGrid:
     """The global grid with these coordinates, in degrees and in the data's own order.
 
     Points run row by row, so a field ``(latitudes, longitudes)`` goes in as ``field.ravel()``.
@@ -29,7 +29,7 @@ def latlon(latitudes: ArrayLike, longitudes: ArrayLike) -> RingGrid:
     )
 
 
-def panorama(height: int, width: int | None = None) -> RingGrid:
+def panorama(height: int, width: int | None = None) -> RowGrid:
     """The centres of an equirectangular image's pixels; ``width`` defaults to ``2·height``.
 
     North is at the top, and longitude rises from 0 at the left edge.
@@ -44,12 +44,12 @@ def panorama(height: int, width: int | None = None) -> RingGrid:
 
 
 @interned
-def _latlon(latitudes: tuple[float, ...], longitudes: tuple[float, ...]) -> RingGrid:
+def _latlon(latitudes: tuple[float, ...], longitudes: tuple[float, ...]) -> RowGrid:
     rows, columns = np.array(latitudes), np.array(longitudes)
     eastwards, gaps = _eastwards(columns)
     widths, even = np.zeros(len(columns)), np.ptp(gaps) < 1e-8
     widths[eastwards] = 2 * np.pi / len(gaps) if even else np.radians(gaps + np.roll(gaps, 1)) / 2
-    return RingGrid.from_axes(
+    return RowGrid.from_axes(
         f"{len(rows)} × {len(columns)} latitude-longitude grid",
         np.radians(90 - rows),
         np.radians(columns),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spherical.geometry.grid import Grid, RingGrid, interned
+from spherical.geometry.grid import Grid, RowGrid, interned
 from spherical.limits import MAX_POINTS, require_range
 
 # SciPy's rules, less 13, 25 and 27, which have negative weights.
@@ -32,21 +32,21 @@ def _lebedev(degree: int) -> Grid:
     return Grid(f"degree-{degree} Lebedev grid", np.stack(xyz, axis=1), weights)
 
 
-def gauss_legendre(degree: int) -> RingGrid:
+def gauss_legendre(degree: int) -> RowGrid:
     """The smallest `gauss` grid that is exact to ``degree``."""
     return gauss(degree // 2 + 1)
 
 
-def gauss(rings: int) -> RingGrid:
+def gauss(rings: int) -> RowGrid:
     """Gauss–Legendre latitudes, north to south, by twice as many equal steps in longitude."""
     require_range("rings", rings, 1, isqrt(MAX_POINTS // 2))
     return _gauss(int(rings))
 
 
 @interned
-def _gauss(rings: int) -> RingGrid:
+def _gauss(rings: int) -> RowGrid:
     heights, weights = np.polynomial.legendre.leggauss(rings)
-    return RingGrid.from_axes(
+    return RowGrid.from_axes(
         f"degree-{2 * rings - 1} Gauss-Legendre grid",
         np.arccos(-heights),
         np.arange(2 * rings) * np.pi / rings,

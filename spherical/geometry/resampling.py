@@ -1,9 +1,8 @@
 """Moving fields from one grid to another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache
-from math import ceil
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -11,18 +10,16 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from spherical.errors import SphericalError
-from spherical.geometry.grid import Grid
+from spherical.geometry.averages import local_average
+from spherical.geometry.grid import PIECE, Grid, in_pieces
 from spherical.geometry.harmonics import degrees, harmonic_count
 from spherical.geometry.resolution import ceiling
 from spherical.geometry.transforms import analysis, highest_degree, synthesis
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 # Work on about this many values at a time, so that memory does not grow with the input.
 CHUNK_VALUES = 2**23
-# A local average takes this many points, counted on the coarser grid.
-NEIGHBOURS = 6
+# Holes first take their values from among at most so many points.
+FILLING_POINTS = 2**21
 # Each smooths the filling of holes a little further in from their edges.
 FILLING_STEPS = 16
 
@@ -125,14 +122,23 @@ class _Route:
     """What resampling between two grids needs, each part made when it is first used."""
 
     def __init__(self, source: Grid, target: Grid) -> None:
-        from scipy.spatial import KDTree
-
         self.source, self.target = source, target
-        self.tree = KDTree(_told_apart(source), balanced_tree=False)
-        distances, self.nearest = self.tree.query(_told_apart(target))
-        reached = np.count_nonzero(np.bincount(self.nearest))
-        self.reorders = distances.max() < 1e-6 and reached >= np.count_nonzero(source.weights)
+        self.nearest = in_pieces(
+            lambda rows: source.nearest(_told_apart(target, rows)), len(target)
+        )
         self.transform = cache(lambda make, grid, lmax, dtype: make(grid, lmax).to(dtype))
+
+    @cached_property
+    def reorders(self) -> bool:
+        """Whether the target has the source's points, and no others."""
+        if len(self.target) < (needed := len(self.source.weighted)):
+            return False
+        pieces = (slice(start, start + PIECE) for start in range(0, len(self.target), PIECE))
+        gaps = (self.source.at(self.nearest[rows]) - self.target.at(rows) for rows in pieces)
+        return (
+            all(np.linalg.norm(gap, axis=1).max() < 1e-6 for gap in gaps)
+            and np.count_nonzero(np.bincount(self.nearest)) >= needed
+        )
 
     @cached_property
     def keeps_axes(self) -> bool:
@@ -147,43 +153,35 @@ class _Route:
         return fitted, min(fitted, held)
 
     @cached_property
-    def local(self) -> "csr_array | None":
+    def local(self) -> Callable[[np.ndarray], np.ndarray] | None:
         """Carries over what the kept degrees leave, unless the target has no room for more."""
-        from scipy.sparse import csr_array
-
         if self.bands[1] == highest_degree(self.target) < ceiling(self.target):
             return None
-        ratio = len(self.source) / len(self.target)
-        count = min(ceil(NEIGHBOURS * max(ratio, 1)), len(self.source))
-        distances, index = self.tree.query(_told_apart(self.target), k=count)
-        squares = distances**2 + 1e-30
-        weights = (1 - squares / (1.1 * squares[:, -1:])) ** 2
-        # An average by area on the way down, and Shepard's interpolation on the way up.
-        weights *= self.source.weights[index] + 1e-30 if ratio > 1 else 1 / squares
-        weights /= weights.sum(axis=1, keepdims=True)
-        starts = np.arange(len(index) + 1) * count
-        return csr_array((weights.ravel(), index.ravel(), starts), (len(index), len(self.source)))
+        return local_average(self.source, self.target)
 
     @torch.no_grad()
     def smoothly(self, fields: np.ndarray) -> np.ndarray:
         columns = fields.transpose(1, 0, 2).copy().reshape(len(self.source), -1)
-        missing = ~np.isfinite(columns)
-        _fill_from_nearest(columns, missing, self.source)
+        missing, local = ~np.isfinite(columns), self.local
+        if has_gaps := missing.any():
+            _fill_from_nearest(columns, missing, self.source)
+        field = torch.from_numpy(columns)
         # Float32 would spend its digits on an offset.
-        means = columns.mean(axis=0, dtype=float).astype(columns.dtype)
-        field = torch.from_numpy(columns - means)
+        means = field[:: len(field) // PIECE + 1].double().mean(dim=0).to(field.dtype)
+        field -= means
         fitted, kept = self.bands
         fit = self.transform(analysis, self.source, fitted, field.dtype)
-        if (holed := missing.any(axis=0) & ~missing.all(axis=0)).any():
+        if has_gaps and (holed := missing.any(axis=0) & ~missing.all(axis=0)).any():
             field[:, holed] = self._smoothed_in(
                 torch.from_numpy(missing[:, holed]), field[:, holed], fit
             )
         coefficients = fit(field)[: harmonic_count(kept)]
         result = self.transform(synthesis, self.target, kept, field.dtype)(coefficients).numpy()
-        if self.local is not None:
-            held = self.transform(synthesis, self.source, kept, field.dtype)(coefficients)
-            result += self.local @ (field - held).numpy()
-        result = np.where(missing[self.nearest], np.nan, result + means)
+        if local is not None:
+            field -= self.transform(synthesis, self.source, kept, field.dtype)(coefficients)
+            result += local(field.numpy())
+        result += means.numpy()
+        result[missing[self.nearest]] = np.nan
         return result.reshape(len(result), len(fields), -1).transpose(1, 0, 2)
 
     def _smoothed_in(self, holes: Tensor, field: Tensor, fit: nn.Module) -> Tensor:
@@ -213,11 +211,13 @@ class _Route:
 _route = lru_cache(maxsize=1)(_Route)
 
 
-def _told_apart(grid: Grid) -> np.ndarray:
+def _told_apart(grid: Grid, rows: slice) -> np.ndarray:
     """The points, nudged along their meridians so that those of a row on a pole differ."""
-    longitudes = grid.longitudes
-    outwards = np.stack([np.cos(longitudes), np.sin(longitudes), 0 * longitudes], axis=-1)
-    return grid.points + 1e-7 * outwards * (abs(grid.points[:, 2:]) == 1)
+    points = grid.at(rows).copy()
+    if (on_pole := abs(points[:, 2]) == 1).any():
+        longitudes = grid.longitudes[rows][on_pole]
+        points[on_pole, :2] = 1e-7 * np.stack([np.cos(longitudes), np.sin(longitudes)], axis=-1)
+    return points
 
 
 def _fill_from_nearest(columns: np.ndarray, missing: np.ndarray, grid: Grid) -> None:
@@ -229,9 +229,11 @@ def _fill_from_nearest(columns: np.ndarray, missing: np.ndarray, grid: Grid) -> 
     for group in alike.values():
         holes, known = (np.flatnonzero(missing[:, group[0]] == side) for side in (True, False))
         if len(known):
-            tree = KDTree(grid.points[known], balanced_tree=False, compact_nodes=False)
-            # Deep in a hole, an exact search is slow and any near value will do.
-            nearest = known[tree.query(grid.points[holes], eps=0.2)[1]]
-            columns[holes[:, None], group] = columns[nearest[:, None], group]
+            known = known[:: len(known) // FILLING_POINTS + 1].copy()
+            tree = KDTree(grid.at(known), balanced_tree=False, compact_nodes=False)
+            for some in np.array_split(holes, len(holes) // PIECE + 1):
+                # Deep in a hole, an exact search is slow and any near value will do.
+                nearest = known[tree.query(grid.at(some), eps=0.2)[1]]
+                columns[some[:, None], group] = columns[nearest[:, None], group]
         else:
             columns[:, group] = 0

@@ -69,7 +69,7 @@ def _ring_degree(grid: Grid) -> int:
     assert isinstance(grid, RingGrid) and grid.highest_order is not None
     top = min(grid.highest_order, len(grid.colatitudes) - 1, MAX_DEGREE)
     rows = profiles(grid.colatitudes, np.arange(2), top, 0)[0]
-    zonal, first = (rows * np.bincount(grid.ring_of, grid.weights)) @ rows.mT
+    zonal, first = (rows * grid.ring_weights) @ rows.mT
 
     def stable(lmax: int) -> bool:
         blocks = zonal[: lmax + 1, : lmax + 1], first[1 : lmax + 1, 1 : lmax + 1]

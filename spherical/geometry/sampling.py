@@ -4,11 +4,11 @@ from math import isqrt
 
 import numpy as np
 
-from spherical.geometry.grid import RingGrid, interned
+from spherical.geometry.grid import RowGrid, interned
 from spherical.limits import MAX_POINTS, require_range
 
 
-def driscoll_healy(bandwidth: int) -> RingGrid:
+def driscoll_healy(bandwidth: int) -> RowGrid:
     """Colatitudes πj/2b by longitudes πk/b, for j and k below 2b; exact below degree 2b.
 
     The first row is the north pole 2b times over, with no weight.
@@ -21,11 +21,11 @@ def driscoll_healy(bandwidth: int) -> RingGrid:
 
 
 @interned
-def _driscoll_healy(bandwidth: int) -> RingGrid:
+def _driscoll_healy(bandwidth: int) -> RowGrid:
     steps = np.arange(2 * bandwidth) * np.pi / bandwidth
     colatitudes, odd = steps / 2, np.arange(1, 2 * bandwidth, 2)
     weights = np.sin(colatitudes) * (np.sin(colatitudes[:, None] * odd) @ (1 / odd))
-    return RingGrid.from_axes(
+    return RowGrid.from_axes(
         f"bandwidth-{bandwidth} Driscoll-Healy grid",
         colatitudes,
         steps,

@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from spherical.errors import SphericalError
+from spherical.geometry.condensed import Condense, Spread, condenses
 from spherical.geometry.folded import FoldedMatrix, IcosahedralMatrix
 from spherical.geometry.frames import (
     Frame,
@@ -24,6 +25,7 @@ from spherical.geometry.frames import (
 from spherical.geometry.grid import Grid, RingGrid
 from spherical.geometry.harmonics import harmonic_count
 from spherical.geometry.orbits import irrep_rows
+from spherical.geometry.quadrature import gauss
 from spherical.geometry.recomputed import Recomputed
 from spherical.geometry.resolution import is_stable, known_degree
 from spherical.geometry.separable import Analysis, Synthesis
@@ -133,6 +135,9 @@ def _synthesis(grid: Grid, lmax: int, spin: int) -> nn.Module:
     if folds_fully(grid, lmax, spin):
         blocks = [frame.synthesis for frame in irrep_frames(grid, lmax)]
         return IcosahedralMatrix(blocks, grid, lmax, harmonic_count(lmax), transpose=False)
+    if condenses(grid):
+        spread = Recomputed(Spread, grid, lmax, spin)
+        return nn.Sequential(_synthesis(gauss(lmax + 1), lmax, spin), spread)
     if folds(grid, lmax, spin) and grid.weighted is grid:
         blocks = [frame.synthesis for frame in class_frames(grid, lmax, spin)]
         fold, classes = sample_octant(grid, spin), parity_classes(lmax, spin)
@@ -146,6 +151,9 @@ def _analysis(grid: Grid, fitted: int, spin: int, kept: int) -> nn.Module:
     require_resolved(grid, fitted)
     if folds_fully(grid, fitted, spin):
         return _icosahedral_fit(grid, fitted, kept)
+    if condenses(grid):
+        condense = Recomputed(Condense, grid, fitted, spin)
+        return nn.Sequential(condense, _analysis(gauss(fitted + 1), fitted, spin, kept))
     if folds(grid, fitted, spin):
         if grid.weighted is grid:
             return _folded_fit(grid, fitted, spin, kept)

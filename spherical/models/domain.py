@@ -6,10 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.icosphere import Icosphere
 from spherical.geometry.quadrature import quadrature
-from spherical.limits import MAX_DEGREE, MAX_DIM
+from spherical.limits import MAX_DEGREE, MAX_DIM, MAX_POINTS
 
 Width = Annotated[int, Field(ge=1, le=MAX_DIM)]
 Degree = Annotated[int, Field(ge=0, le=MAX_DEGREE)]
@@ -39,5 +40,10 @@ class Domain:
     """Whether the task has a target at each point."""
 
     def __post_init__(self) -> None:
+        if len(self.grid) > MAX_POINTS:
+            raise SphericalError(
+                f"a model runs on at most {MAX_POINTS:,} points, and so not on the {self.grid}. "
+                "Give it a coarser grid (projection.grid); its data may stay as it is"
+            )
         if self.home is None:
             object.__setattr__(self, "home", self.grid)

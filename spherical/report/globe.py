@@ -20,7 +20,7 @@ from spherical.errors import SphericalError
 from spherical.geometry.angles import angles, direction
 from spherical.geometry.grid import Grid
 from spherical.limits import require_range
-from spherical.report.lookup import harmonic, linear, middle, nearest
+from spherical.report.lookup import harmonic, linear, middle
 from spherical.report.plotting import STYLE
 from spherical.report.views import VIEWS, View, frame
 
@@ -155,7 +155,7 @@ def draw(
     viewer = frame(*_centre(centre, field, grid), inside)
     known = field[~np.isnan(field)]
     if smooth is None:
-        smooth = len(grid) < COARSE_POINTS and bool((known % 1).any())
+        smooth = len(grid) < COARSE_POINTS and not _whole(known)
 
     width = projection.width
     height = int(np.clip(1.25 * _height(axes, projection), 64, 720))
@@ -164,7 +164,7 @@ def draw(
     shown = np.hypot(*(places / (width, 1)).T) < 1 + 6 / height
     directions = projection.directions(places[shown]) @ viewer
     pixels = np.full(len(places), np.nan)
-    pixels[shown] = cells = field[nearest(grid, directions)]
+    pixels[shown] = cells = field[grid.nearest(directions)]
     if len(known) and (smooth or band is not None):
         between = (
             linear(field, grid, directions)
@@ -195,12 +195,13 @@ def draw(
 
 
 def _one_example(values: ArrayLike, grid: Grid) -> np.ndarray:
-    """``(points, channels)``, in float64."""
+    """``(points, channels)``, as floats."""
     array = as_inputs(values)
     count, points, channels = layout(array.shape, grid)
     if count != 1:
         raise SphericalError(f"these are {count} examples; draw one, such as values[0]")
-    return as_values(np.ma.asarray(array[:], float)).reshape(points, channels)
+    precision = np.result_type(array.dtype, np.float32) if array.dtype.kind == "f" else float
+    return as_values(np.ma.asarray(array[:], precision)).reshape(points, channels)
 
 
 def _for_each(texts: str | Sequence[str] | None, channels: int) -> list[str]:
@@ -230,12 +231,17 @@ def _scale(known: np.ndarray, vmin: float | None, vmax: float | None) -> tuple[f
     if not len(known):
         return 0, 1, "viridis"
     low, high = np.quantile(known, [OUTLIERS, 1 - OUTLIERS])
-    if low == high or np.ptp(known) < 1.5 * (high - low) or not (known % 1).any():
+    if low == high or np.ptp(known) < 1.5 * (high - low) or _whole(known):
         low, high = known.min(), known.max()
+    low, high = float(low), float(high)
     if min(-low, high) > (high - low) / 4:
         low, high = -max(-low, high), max(-low, high)
     low, high = low if vmin is None else vmin, high if vmax is None else vmax
     return low, high, "RdBu_r" if low == -high != 0 else "viridis"
+
+
+def _whole(values: np.ndarray) -> bool:
+    return np.array_equal(values, np.floor(values))
 
 
 def _height(axes: Axes, view: View) -> float:
@@ -278,9 +284,12 @@ def _arrows(
     spacing = min(0.25, 2 * ARROW_SPACING / _height(axes, view))
     lattice = _lattice(view.width, spacing).reshape(-1, 2)
     lattice = lattice[np.hypot(*(lattice / (view.width, 1)).T) < 0.96]
-    chosen = np.unique(nearest(grid, view.directions(lattice) @ viewer))
-    (east, north), (southwards, eastwards) = vectors[chosen].T, grid.tangent_axes[:, chosen]
-    speed, starts = np.hypot(east, north), grid.points[chosen]
+    chosen = np.unique(grid.nearest(view.directions(lattice) @ viewer))
+    (east, north), (southwards, eastwards) = (
+        vectors[chosen].T.astype(float),
+        grid.tangent_axes[:, chosen],
+    )
+    speed, starts = np.hypot(east, north), grid.at(chosen)
     with np.errstate(invalid="ignore"):
         headings = (east[:, None] * eastwards - north[:, None] * southwards) / speed[:, None]
     places = view.places(starts @ viewer.T)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from spherical.geometry.angles import angles, direction
 from spherical.geometry.grid import Grid
@@ -12,11 +11,6 @@ from spherical.geometry.latlon import latlon
 
 # Harmonics are worked out on a grid with at least this many steps from pole to pole.
 CANVAS_STEPS = 90
-
-
-def nearest(grid: Grid, directions: np.ndarray) -> np.ndarray:
-    """The number of the point in whose cell each direction lies."""
-    return _tree(grid).query(directions)[1]
 
 
 def linear(values: np.ndarray, grid: Grid, directions: np.ndarray) -> np.ndarray:
@@ -46,23 +40,18 @@ def harmonic(values: np.ndarray, grid: Grid, directions: np.ndarray, band: int) 
 def middle(values: np.ndarray, grid: Grid) -> tuple[float, float]:
     """The latitude and longitude about which all that stands out from the background lies."""
     known = np.flatnonzero(~np.isnan(values))
-    sample = np.random.default_rng(0).permutation(known)[:2000]
+    sample = np.random.default_rng(0).choice(known, min(len(known), 2000), replace=False)
     if not len(sample):
         return 0.0, 0.0
     ink = grid.weights[sample] * (values[sample] - np.median(values[sample])) ** 2
     turns = np.arange(1000) + 0.5
     candidates = direction(np.degrees(np.arcsin(turns / 500 - 1)), turns * 137.508)
     # A high power keeps ink off the rim, and finds the middle of a ring, where a mean is unstable.
-    cosines = candidates.astype(np.float32) @ grid.points[sample].T.astype(np.float32)
+    cosines = candidates.astype(np.float32) @ grid.at(sample).T.astype(np.float32)
     powers = np.square(np.square(np.arccos(cosines.clip(-1, 1))))
     shares = (ink / (ink.sum() or 1)).astype(np.float32)
     latitude, longitude = angles(candidates[(powers @ shares).argmin()])
     return float(latitude), float(longitude)
-
-
-@lru_cache(maxsize=1)
-def _tree(grid: Grid) -> KDTree:
-    return KDTree(grid.points, balanced_tree=False, compact_nodes=False)
 
 
 @lru_cache(maxsize=1)

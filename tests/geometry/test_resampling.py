@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from spherical import SphericalError
 from spherical.geometry.harmonics import harmonics
@@ -9,8 +10,10 @@ from spherical.geometry.healpix import healpix
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.latlon import latlon, panorama
 from spherical.geometry.points import points
+from spherical.geometry.quadrature import gauss
 from spherical.geometry.resampling import resample
 from spherical.geometry.rotations import random_rotations
+from spherical.geometry.sampling import driscoll_healy
 
 LATITUDES, LONGITUDES = np.linspace(90, -90, 19), np.arange(0, 360, 10)
 POLES = latlon(LATITUDES, LONGITUDES)
@@ -78,6 +81,23 @@ def test_missing_values_stay_missing_and_do_not_spread(target, error):
     np.testing.assert_allclose(whole, smooth(target), atol=1e-10)
     masked = np.ma.masked_array(np.nan_to_num(values[0], nan=1e30), np.isnan(values[0]))
     np.testing.assert_allclose(resample(masked, source, target) - 1000, holed, atol=1e-8)
+
+
+UNEVEN = latlon([80, 61, 30, 25, 0, -10, -45, -50, -75], [350, 20, 70, 100, 170, 200, 260, 300])
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [*(healpix(n) for n in (1, 2, 7)), healpix(16, "nested"), POLES, UNEVEN, gauss(1), gauss(5),
+     latlon(np.linspace(-90, 90, 61), [-180, -60, 60, 180]), driscoll_healy(4), CLOUD],
+    ids=str,
+)  # fmt: skip
+def test_the_nearest_point_is_that_of_a_search_through_all(grid):
+    directions = np.concatenate([random_rotations(6000, 1), [np.eye(3), -np.eye(3)]])
+    found = (grid.points[grid.nearest(directions)] * directions).sum(axis=-1)
+    tree = KDTree(grid.points)
+    best = (grid.points[tree.query(directions)[1]] * directions).sum(axis=-1)
+    np.testing.assert_allclose(found, best, rtol=0, atol=1e-11)
 
 
 def test_labels_keep_their_values_and_type():
