@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from spherical.data.values import slices
+
 
 class Moments:
     """Sums about a first value of each channel, so that a large offset costs no digits."""
@@ -13,6 +15,11 @@ class Moments:
     def add(self, values: np.ndarray, areas: np.ndarray | None) -> None:
         planes = np.moveaxis(values, -1, 0).reshape(len(self.low), len(values), -1)
         weights = np.ones(planes.shape[2]) if areas is None else areas
+        # One example may be many chunks' worth.
+        for part in slices(len(weights), 1):
+            self._add(planes[..., part], weights[part])
+
+    def _add(self, planes: np.ndarray, weights: np.ndarray) -> None:
         for channel, plane in enumerate(planes):
             low, high = np.fmin.reduce(plane, axis=None), np.fmax.reduce(plane, axis=None)
             if np.isnan(low):
@@ -28,7 +35,7 @@ class Moments:
                 centred.sum(axis=0),
                 np.einsum("np,np->p", centred, centred),
             )
-            self.sums[:, channel] += (np.stack(sums) * weights).sum(axis=1)
+            self.sums[:, channel] += [(term * weights).sum() for term in sums]
 
     @property
     def mean(self) -> np.ndarray:

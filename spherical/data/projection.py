@@ -150,17 +150,19 @@ class Projection:
                 whole = bilinear_samples(
                     whole, whole.new_tensor(grid.points.T[:, None]), self.settings
                 )
-            f, masks = whole[..., : self.spec.channels].double(), whole[..., self.spec.channels :]
-            areas = f.new_tensor(grid.weights)[:, None] * (
-                1 - masks if self.spec.masked else torch.ones_like(f)
-            )
-            residual = f - fitted.transpose(0, 1)[..., : self.spec.channels]
-            sums += np.stack([(areas * term).sum(dim=(0, 1)) for term in (residual**2, 1, f, f**2)])
+            for points in slices(len(grid), len(values) * self.spec.width):
+                f, masks = whole[:, points].double().tensor_split([self.spec.channels], dim=-1)
+                areas = f.new_tensor(grid.weights[points])[:, None] * (
+                    1 - masks if self.spec.masked else torch.ones_like(f)
+                )
+                residual = f - fitted[points].transpose(0, 1)[..., : self.spec.channels]
+                terms = residual**2, 1, f, f**2
+                sums += np.stack([(areas * term).sum(dim=(0, 1)) for term in terms])
         return sums
 
     def _centred(self, values: Tensor) -> Tensor:
         if self.spec.origin.any():
-            values = values.double() - torch.tensor(self.spec.origin)
+            values = values.to(torch.float64, copy=True).sub_(torch.tensor(self.spec.origin))
         centred = values.to(self.dtype)
         return (
             with_masks(centred, centred.isnan(), self.spec.vectors) if self.spec.masked else centred

@@ -13,6 +13,10 @@ from spherical.data.values import as_values
 from spherical.errors import SphericalError, naming
 from spherical.geometry.grid import Grid
 
+# The libraries copy what they read, so it comes in parts; large ones, as each may unpack whole
+# chunks of the file.
+READ_VALUES = 2**25
+
 
 class FieldFile(ABC):
     """A file that reads like an array ``(n, points, channels)``, with NaN where values are missing.
@@ -42,9 +46,11 @@ class FieldFile(ABC):
     def __getitem__(self, key: Any) -> np.ndarray:
         rows = np.arange(len(self))[key]
         values = np.empty((rows.size, *self.shape[1:]), self.dtype)
+        step = max(1, READ_VALUES // len(self.grid))
         with reading(self.path):
-            for channel, block in enumerate(self._channels(rows.ravel()) if rows.size else ()):
-                values[..., channel] = as_values(block.astype(self.dtype, copy=False))
+            for part in (slice(start, start + step) for start in range(0, rows.size, step)):
+                for channel, block in enumerate(self._channels(rows.ravel()[part])):
+                    values[part, :, channel] = as_values(block.astype(self.dtype, copy=False))
         return values.reshape(*rows.shape, *self.shape[1:])
 
     def per_example(self, name: str) -> np.ndarray:
