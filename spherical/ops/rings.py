@@ -33,7 +33,7 @@ class RingTransform(Operation):
             )
 
     def with_torch(self, *operands: Tensor) -> Tensor:
-        values = operands[0][..., None].flatten(1)
+        values = operands[0].reshape(operands[0].shape[0], -1)
         if self.transposed:
             origin = values.new_zeros(self.inputs, values.shape[1])
             (result,) = torch.func.vjp(self.definition, origin)[1](values)
