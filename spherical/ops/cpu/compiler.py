@@ -7,6 +7,7 @@ import numba
 from llvmlite import binding
 from numba import types
 
+from spherical.ops.cpu.numba_private import FrontEnd, linked
 from spherical.ops.cpu.target import target_machine
 
 
@@ -28,23 +29,21 @@ def compile_loop(
     real, integer = types.CPointer(types.float32), types.CPointer(types.int64)
     kinds = zip((real, integer, types.int64), counts, strict=True)
     arguments = types.CPointer(types.Tuple([types.Tuple([kind] * count) for kind, count in kinds]))
-    compiled = numba.cfunc(types.int64(types.int64, types.int64, real, arguments))(entry)
-    module = binding.parse_assembly(compiled.inspect_llvm())
-    # The C wrapper reports errors through Numba's runtime, so we keep the function inside it.
-    module.get_function(compiled.native_name.removeprefix("cfunc.")).name = name
+    signature = types.int64(types.int64, types.int64, real, arguments)
+    module = linked(numba.njit(signature, pipeline_class=FrontEnd)(entry), name)
     machine = target_machine()
-    _keep_only(name, module, machine)
+    _optimise(name, module, machine)
     return machine.emit_object(module)
 
 
-def _keep_only(name: str, module: binding.ModuleRef, machine: binding.TargetMachine) -> None:
+def _optimise(name: str, module: binding.ModuleRef, machine: binding.TargetMachine) -> None:
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != name:
             value.linkage = "internal"
-    passes = binding.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
     options = binding.create_pipeline_tuning_options()
-    passes.run(module, binding.create_pass_builder(machine, options))
+    options.speed_level, options.loop_vectorization = 3, True
+    builder = binding.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
     # LLVM would end the process on loading code with a symbol that it cannot find.
     for value in (*module.functions, *module.global_variables):
         if value.is_declaration and not value.name.startswith("llvm."):

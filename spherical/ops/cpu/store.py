@@ -89,7 +89,10 @@ def _link(code: bytes) -> int:
 def _source_hash(imports: str) -> str:
     """Of the compiler, and of the files of loops that ``imports`` names, directly or not."""
     folder = Path(__file__).parent
-    files, texts = [folder / "compiler.py", folder / "target.py"], [imports]
+    files, texts = (
+        [folder / f"{name}.py" for name in ("compiler", "numba_private", "target")],
+        [imports],
+    )
     for text in texts:
         for name in re.findall(r"spherical\.ops\.cpu\.loops\.(\w+)", text):
             if (file := folder / f"loops/{name}.py") not in files:

@@ -13,17 +13,18 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
+from spherical.ops.cpu.numba_private import FrontEnd
 from spherical.ops.cpu.target import LANES
 
 Pointer = Any
 Lanes = Any
-jit = register_jitable(error_model="numpy")
-inlined = register_jitable(error_model="numpy", forceinline=True)
+jit = register_jitable(error_model="numpy", pipeline_class=FrontEnd)
+inlined = register_jitable(error_model="numpy", pipeline_class=FrontEnd, forceinline=True)
 # An intrinsic is called without its first parameter, which its own annotations do not tell.
 intrinsic: Any = extending.intrinsic
 _INT = ir.IntType(32)
 # Not strict, or a lambda would need the annotations of the function that returns it.
-_INLINE: Any = {"jit_options": {"forceinline": True}, "strict": False}
+_INLINE: Any = {"jit_options": {"forceinline": True, "pipeline_class": FrontEnd}, "strict": False}
 
 
 class Vector(types.Type):
