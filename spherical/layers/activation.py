@@ -9,16 +9,16 @@ from spherical.geometry.grid import Grid
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import analysis, synthesis
 from spherical.layers.types import ANY, FIELD, coefficients_type
-from spherical.ops.gelu import gelu
+from spherical.ops.gelu import Gelu
 
 
 class GELU(nn.Module):
-    """``nn.GELU``, but quicker on a small field."""
+    """``nn.GELU``, but quicker on a CPU."""
 
     input_type = output_type = ANY
 
     def forward(self, field: Tensor) -> Tensor:
-        return gelu(field)
+        return Gelu()(field)
 
 
 class BandAnalysis(nn.Module):

@@ -41,7 +41,7 @@ class BearingActivation(SpinActivation):
         self.bias = nn.Parameter(torch.zeros(width))
 
     def truncation(self, coefficients: Tensor, bias: Tensor | None = None) -> float:
-        steps = self.operation()
-        fields = steps.activated(steps.biased(coefficients, self.bias if bias is None else bias))
+        step = self.step(bias)
+        fields = step.activated(step.biased(coefficients, *step.weights))
         whole = fields.new_tensor(self.grid.weights) @ fields.square().sum(dim=(0, 2, 3))
-        return lost_share(steps.projected(fields), whole)
+        return lost_share(step.projected(fields), whole)

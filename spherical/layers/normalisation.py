@@ -5,17 +5,19 @@ from torch import Tensor, nn
 from spherical.geometry.grid import Grid
 from spherical.layers.pooling import SphereMean
 from spherical.layers.types import FIELD
+from spherical.ops.standardise import Standardise
+from spherical.ops.torch_private import shortcut
 
 
 class SphereNorm(nn.Module):
     """Subtract each field's mean and divide by its standard deviation."""
 
     input_type = output_type = FIELD
+    mean = shortcut("mean", "modules")
 
     def __init__(self, grid: Grid) -> None:
         super().__init__()
         self.mean = SphereMean(grid)
 
     def forward(self, field: Tensor) -> Tensor:
-        centred = field - self.mean(field)
-        return centred * (self.mean(centred * centred) + 1e-3).rsqrt()
+        return Standardise(self.mean)(field)

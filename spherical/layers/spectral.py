@@ -10,9 +10,8 @@ from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import analysis, synthesis
 from spherical.layers.types import FIELD, FeatureType, coefficients_type
 from spherical.limits import MAX_DEGREE, require_range
-from spherical.ops.algebra import mix_first_axis
 from spherical.ops.convolution import Convolution
-from spherical.ops.linear import DegreeMap
+from spherical.ops.linear import DegreeMap, zonal_spectrum
 from spherical.ops.torch_private import shortcut
 
 
@@ -57,8 +56,7 @@ class ZonalFilter(TableModule):
 
     def spectrum(self) -> Tensor:
         """W, as ``(degrees, in_channels, out_channels)``."""
-        weight = self.weight if self.gain is None else self.weight * self.gain[:, None]
-        return mix_first_axis(self.interpolation, weight) if self.interpolated else weight
+        return zonal_spectrum(self.interpolation, self.weight, self.gain)
 
     def forward(self, coefficients: Tensor) -> Tensor:
         return DegreeMap(self.degree_of)(coefficients, self.spectrum())

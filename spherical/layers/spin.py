@@ -15,7 +15,9 @@ from spherical.geometry.transforms import analysis, synthesis, tangent_analysis,
 from spherical.layers.spectral import ZonalFilter
 from spherical.layers.types import coefficients_type
 from spherical.limits import MAX_DEGREE
+from spherical.ops.chain import Chain
 from spherical.ops.spin import ActivateSpins
+from spherical.ops.torch_private import shortcut
 
 # Added to a mean square before its root divides: over the bearings, and over the sphere.
 FLOORS = (0.1, 0.01)
@@ -32,6 +34,8 @@ class SpinActivation(TableModule):
     bias: Any
     waves: Tensor
     floors: Tensor
+    up = shortcut("up", "modules")
+    down = shortcut("down", "modules")
 
     def __init__(
         self, grid: Grid, width: int, spin: int, lmax: int, out_lmax: int, normalise: bool
@@ -53,11 +57,12 @@ class SpinActivation(TableModule):
 
     def forward(self, coefficients: Tensor, bias: Tensor | None = None) -> Tensor:
         """A block that holds the bias passes it, in place of the layer's own."""
-        return self.operation()(coefficients, self.bias if bias is None else bias)
+        return Chain([self.step(bias)]).run(coefficients)
 
-    def operation(self) -> ActivateSpins:
-        tables = self.counts, self.waves, self.floors
-        return ActivateSpins([*self.up], [*self.down], *tables, self.quadratic, self.normalise)
+    def step(self, bias: Tensor | None = None) -> ActivateSpins:
+        weights = (self.bias if bias is None else bias,)
+        tables = [*self.up], [*self.down], self.counts, self.waves, self.floors
+        return ActivateSpins(weights, *tables, self.quadratic, self.normalise)
 
     def truncation(self, coefficients: Tensor, bias: Tensor | None = None) -> float:
         """The share of the activated fields' norm that lies beyond the output band."""
@@ -108,6 +113,9 @@ class Block(nn.Module):
     The filter mixes gradient with curl parts, which a rotation allows and a reflection does not,
     so the block sees handedness. With ``bias``, the block holds the activation's bias.
     """
+
+    filter = shortcut("filter", "modules")
+    activation = shortcut("activation", "modules")
 
     def __init__(self, mix: ZonalFilter, activation: SpinActivation, bias: bool = False) -> None:
         super().__init__()

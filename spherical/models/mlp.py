@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid
 from spherical.geometry.tables import TableModule
+from spherical.layers.activation import GELU
 from spherical.layers.linear import PointwiseLinear
 from spherical.layers.normalisation import SphereNorm
 from spherical.layers.pooling import SphereMean
@@ -42,11 +43,11 @@ def build(
     """
     grid, channels = domain.grid, domain.channels
     first = PositionalLinear(grid, channels, dim) if position else PointwiseLinear(channels, dim)
-    body = OrderedDict[str, nn.Module](linear1=first, activation1=nn.GELU())
+    body = OrderedDict[str, nn.Module](linear1=first, activation1=GELU())
     for number in (2, 3, 4):
         body[f"linear{number}"] = PointwiseLinear(dim, dim, bias=not position)
         if standardise and number < 4:
             body[f"norm{number}"] = SphereNorm(grid)
-        body[f"activation{number}"] = nn.GELU()
+        body[f"activation{number}"] = GELU()
     body["mean"] = SphereMean(grid)
     return nn.Sequential(body)

@@ -17,6 +17,7 @@ from spherical.geometry.neighbourhoods import (
     ring_neighbourhood,
 )
 from spherical.geometry.transforms import synthesis
+from spherical.layers.activation import GELU
 from spherical.layers.attention import SoLALayer, Variant
 from spherical.layers.normalisation import SphereNorm
 from spherical.layers.pooling import SphereMean
@@ -75,7 +76,7 @@ def build(
             body["position"] = PositionEmbedding(grid, dim)
         if number < layers:
             body[f"norm{number}"] = SphereNorm(grid)
-        body[f"activation{number}"] = nn.GELU()
+        body[f"activation{number}"] = GELU()
     body["mean"] = SphereMean(grid)
     return nn.Sequential(body)
 

@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from spherical.errors import SphericalError
+from spherical.ops.algebra import mix_first_axis
+from spherical.ops.cpu.chain import Record, filter_record
 from spherical.ops.cpu.linear import map_degrees, map_degrees_weight_gradient
 from spherical.ops.dispatch import Gradients, Operation
 
@@ -26,11 +28,7 @@ class DegreeMap(Operation):
     degree_of: Tensor
 
     def check(self, *operands: Tensor) -> None:
-        shape, (count, inputs, _) = operands[0].shape, operands[1].shape
-        if len(shape) != 3 or shape[0] != count**2 or shape[2] != inputs:
-            raise SphericalError(
-                f"expected coefficients ({count**2}, batch, {inputs}), not {tuple(shape)}"
-            )
+        _require_coefficients(operands[0].shape, *operands[1].shape[:2])
 
     def with_torch(self, *operands: Tensor) -> Tensor:
         values, spectrum = operands
@@ -50,6 +48,44 @@ class DegreeMap(Operation):
         self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]
     ) -> Gradients:
         return _gradients(gradient, saved[0], saved[1], needed[0])
+
+
+@dataclass(slots=True)
+class ZonalStep:
+    """A `DegreeMap` by a `zonal_spectrum`, as a step of a `Chain`."""
+
+    weights: tuple[Tensor, ...]
+    """The matrices, and the gains if there are any."""
+    interpolation: Tensor
+    degree_of: Tensor
+
+    def checked(self, shape: Sequence[int]) -> tuple[int, int, int]:
+        _, inputs, outputs = self.weights[0].shape
+        _require_coefficients(shape, self.interpolation.shape[0], inputs)
+        return shape[0], shape[1], outputs
+
+    def with_torch(self, values: Tensor, *weights: Tensor) -> Tensor:
+        return DegreeMap(self.degree_of)(values, zonal_spectrum(self.interpolation, *weights))
+
+    def suits_loop(self) -> bool:
+        (count, inputs, outputs), knots = self.weights[0].shape, self.interpolation.shape[1]
+        if len(self.weights) == 1:
+            return count == knots and inputs * outputs < LOOP_BELOW
+        fits = count == 1 and self.weights[1].shape == (knots, outputs)
+        return fits and inputs * outputs < LOOP_BELOW
+
+    def constants(self) -> Sequence[Tensor]:
+        return (self.interpolation,)
+
+    def record(self, *weights: Tensor) -> Record:
+        return filter_record(self.interpolation, *weights)
+
+
+def zonal_spectrum(interpolation: Tensor, weight: Tensor, gain: Tensor | None = None) -> Tensor:
+    """A matrix for each degree, from a matrix or a gain at each knot."""
+    weight = weight if gain is None else weight * gain[:, None]
+    degrees, knots = interpolation.shape
+    return mix_first_axis(interpolation, weight) if knots < degrees else weight
 
 
 class ChannelMap(Operation):
@@ -77,6 +113,13 @@ class ChannelMap(Operation):
         values, weight, *bias = saved
         d_values, d_weights = _gradients(gradient, values, weight.T[None], needed[0])
         return d_values, d_weights[0].T, *(gradient.sum_to_size(b.shape) for b in bias)
+
+
+def _require_coefficients(shape: Sequence[int], degrees: int, channels: int) -> None:
+    if len(shape) != 3 or shape[0] != degrees**2 or shape[2] != channels:
+        raise SphericalError(
+            f"expected coefficients ({degrees**2}, batch, {channels}), not {tuple(shape)}"
+        )
 
 
 def _suits_loop(values: Tensor, outputs: int) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -11,16 +11,17 @@ from torch.nn.functional import pad
 
 from spherical.errors import SphericalError
 from spherical.ops.algebra import mean_square, mix_first_axis
-from spherical.ops.cpu.spin import spin_activation, spin_activation_gradient
-from spherical.ops.dispatch import Gradients, Operation
+from spherical.ops.cpu.chain import Record, activation_record
 from spherical.ops.folded import Folded
 from spherical.ops.torch_private import has_hooks
 
 
 @dataclass(slots=True)
-class ActivateSpins(Operation):
-    """The operands are coefficients, and a bias that is added to their scalar fields."""
+class ActivateSpins:
+    """A step of a `Chain`."""
 
+    weights: tuple[Tensor]
+    """A bias that is added to the scalar fields."""
     up: list[Any]
     """Each spin's synthesis."""
     down: list[Any]
@@ -34,17 +35,18 @@ class ActivateSpins(Operation):
     quadratic: bool
     """Add products to the input, in place of rectifying it. They are defined for spin 1."""
     normalise: bool
+    tables: list[Tensor] = field(init=False)
 
-    def check(self, *operands: Tensor) -> None:
-        shape, bias = operands[0].shape, operands[1]
-        channels = self.waves.shape[1] * bias.numel()
-        if len(shape) != 3 or (shape[0], shape[2]) != (self.counts[0], channels):
+    def checked(self, shape: Sequence[int]) -> tuple[int, int, int]:
+        channels = self.waves.shape[1] * self.weights[0].numel()
+        if len(shape) != 3 or shape[0] != self.counts[0] or shape[2] != channels:
             raise SphericalError(
                 f"expected coefficients ({self.counts[0]}, batch, {channels}), not {tuple(shape)}"
             )
+        return self.counts[1], shape[1], channels
 
-    def with_torch(self, *operands: Tensor) -> Tensor:
-        values = self.biased(*operands)
+    def with_torch(self, values: Tensor, *weights: Tensor) -> Tensor:
+        values = self.biased(values, *weights)
         result = self.projected(self.activated(values))
         if self.quadratic:
             # Not on the grid, which would drop the vector channels of degree 0. Padding may crop.
@@ -77,33 +79,27 @@ class ActivateSpins(Operation):
             parts += down(fields[2 * spin + 1 : 2 * spin + 3].flatten(0, 1)).chunk(2)
         return torch.cat(parts, dim=-1)
 
-    def suits_loop(self, *operands: Tensor) -> bool:
-        transforms = *self.up, *self.down
-        folded = all(isinstance(transform, Folded) for transform in transforms)
-        if not folded or operands[0].numel() == 0 or has_hooks(*transforms):
-            return False
-        # A tangent field has two components.
-        points, parts = self.up[0].shape[0], [1] + [2] * (len(self.up) - 1)
-        shapes = [(n * points, n * count) for count in self.counts for n in parts]
-        return [transform.shape for transform in transforms] == shapes
+    def suits_loop(self) -> bool:
+        tables, spins = [self.waves, self.floors], self.waves.shape[1] // 2 + 1
+        for transforms, count in (self.up, self.counts[0]), (self.down, self.counts[1]):
+            if len(transforms) != spins or has_hooks(*transforms):
+                return False
+            for spin, transform in enumerate(transforms):
+                # A tangent field has two components.
+                parts = 2 if spin else 1
+                if not isinstance(transform, Folded):
+                    return False
+                if transform.shape != (parts * self.up[0].shape[0], parts * count):
+                    return False
+                tables += transform.loop_tables
+        self.tables = tables
+        return self.weights[0].ndim == 1
 
     def constants(self) -> Sequence[Tensor]:
-        return self.waves, *(transform.blocks for transform in (*self.up, *self.down))
+        return self.waves, *self.tables[2::3]
 
-    def with_loop(self, *operands: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
-        # No field is kept: the backward loop makes them again, which beats storing them.
-        values, bias = operands
-        result, scales = spin_activation(values, bias, *self._for_loop())
-        return result, (*operands, result, scales) if self.normalise else operands
-
-    def gradients_with_loop(
-        self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]
-    ) -> Gradients:
-        d_values = spin_activation_gradient(gradient, saved, *self._for_loop())
-        return d_values, d_values[0, :, : len(saved[1])].sum(dim=0) * math.sqrt(4 * math.pi)
-
-    def _for_loop(self) -> tuple[list[Tensor], int, int, bool, bool]:
-        tables = [self.waves, self.floors]
-        for up, down in zip(self.up, self.down, strict=True):
-            tables += up.loop_tables + down.loop_tables
-        return tables, self.up[0].shape[0], self.counts[1], self.quadratic, self.normalise
+    def record(self, *weights: Tensor) -> Record:
+        points = self.up[0].shape[0]
+        return activation_record(
+            weights[0], self.tables, self.counts, points, self.quadratic, self.normalise
+        )

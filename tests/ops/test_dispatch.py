@@ -10,12 +10,14 @@ import pytest
 import torch
 from torch import nn
 from torch.autograd import forward_ad
+from torch.nn.utils import parametrize, prune
 from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from spherical import SphericalError, layers
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import synthesis
+from spherical.layers.sequence import BlockSequence
 from spherical.ops import torch_private
 from tests.ops.spying import loops_run
 from tests.ops.test_loops import MESH, NEAR, assert_agree
@@ -25,6 +27,10 @@ LAYERS = {
     "attention": (lambda: layers.SoLALayer(NEAR, 3, 6, 2), 162),
     "bearings": (lambda: layers.BearingActivation(quadrature(11), 1, 1, 4, 3), 25),
     "block": (lambda: layers.SpinBlock(3, 2, 4, 3, knots=2), 25),
+    "sequence": (
+        lambda: BlockSequence(layers.SpinBlock(3, 2, 4, 3, 2), layers.ZonalFilter(6, 2, 3)),
+        25,
+    ),
     "pointwise": (lambda: layers.PointwiseLinear(3, 4), 162),
 }
 
@@ -93,7 +99,7 @@ def test_a_wrong_shape_never_reaches_a_loop(case):
             layer(values[1:])
 
 
-@pytest.mark.parametrize("name", ["convolution", "block"])
+@pytest.mark.parametrize("name", ["convolution", "block", "sequence"])
 @pytest.mark.parametrize("kind", ["forward", "forward_pre", "full_backward", "full_backward_pre"])
 def test_hooks_on_each_child_fire(name, kind):
     build, rows = LAYERS[name]
@@ -132,6 +138,26 @@ def test_a_child_that_was_replaced_is_called():
     layer.filter = Doubled(3, 4, 5)
     layer.load_state_dict(weights)
     assert_agree([layer(values)], [expected])
+
+
+@torch.no_grad()
+def test_a_sequence_follows_every_edit():
+    first, second = layers.SpinBlock(3, 2, 4, 3, 2), layers.SpinBlock(6, 2, 3, 3, 2)
+    layer, values = BlockSequence(first, second), torch.randn(25, 2, 3)
+    transposed = nn.Parameter(torch.randn(1, 6, 6).mT)
+    edits = [
+        lambda: first.filter.weight.data.mul_(2),
+        lambda: setattr(second.filter, "weight", transposed),
+        lambda: prune.l1_unstructured(first.filter, "gain", 0.5),
+        lambda: parametrize.register_parametrization(second, "bias", nn.Sigmoid()),
+        lambda: setattr(second.activation, "forward", lambda values, bias: values),
+        lambda: layer.insert(1, nn.Tanh()),
+    ]
+    for edit in edits:
+        before = layer(values)
+        edit()
+        assert_agree([layer(values)], [nn.Sequential(*layer)(values)])
+        assert not layer(values).allclose(before, atol=1e-3)
 
 
 def test_tables_outlive_casts_that_would_spoil_an_index():

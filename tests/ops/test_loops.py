@@ -13,14 +13,17 @@ from spherical.geometry.neighbourhoods import ring_neighbourhood
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import analysis, synthesis, tangent_analysis, tangent_synthesis
 from spherical.layers import (
+    GELU,
     BearingActivation,
     PointwiseLinear,
     SoLALayer,
     SpectralConvLayer,
+    SphereNorm,
     SpinBlock,
     SpinProduct,
     ZonalFilter,
 )
+from spherical.layers.sequence import BlockSequence
 from spherical.ops.cpu.launch import lanes
 from tests.conftest import ROOT
 from tests.ops.spying import loops_run
@@ -28,7 +31,7 @@ from tests.projects import python
 
 MESH = icosphere(2)
 NEAR = ring_neighbourhood(MESH)
-LINEAR, SPIN = {"map", "weight"}, {"activation", "activation_gradient"}
+LINEAR, SPIN = {"map", "weight"}, {"chain", "chain_gradient"}
 
 
 def assert_agree(actual, expected):
@@ -90,7 +93,8 @@ def test_linear_maps(lmax, batch, inputs, outputs):
 )
 def test_attention(variant, heads, channels):
     layer = SoLALayer(NEAR, 5, channels, heads, variant, bias=True)
-    check({"attention", "attention_gradient"}, layer, 162, 4, 5)
+    name = "narrow_attention" if heads == channels else "attention"
+    check({name, f"{name}_gradient"}, layer, 162, 4, 5)
 
 
 @pytest.mark.parametrize("channels", [6, 104])
@@ -116,12 +120,36 @@ def test_spin_product(width, batch, bands):
     check(SPIN | LINEAR, SpinBlock(2, width, *bands, knots=2), rows, batch, 2)
 
 
+@given(st.integers(1, 7), st.sampled_from([1, 2, 7, 24, 31]), st.sampled_from([1, 3]))
+def test_a_sequence_of_products(width, batch, channels):
+    blocks = SpinBlock(channels, width, 5, 3, knots=3), SpinBlock(3 * width, 2, 3, 3, knots=9)
+    layer = BlockSequence(*blocks, ZonalFilter(6, 19, 3, 2, True), ZonalFilter(19, 2, 3))
+    check(SPIN, layer, 36, batch, channels)
+    values = torch.randn(36, batch, channels)
+    assert_agree([layer(values)], [torch.nn.Sequential(*layer)(values)])
+
+
+@given(st.integers(1, 70), st.sampled_from([1, 5, 16]))
+def test_pointwise_layers(batch, channels):
+    check({"gelu"}, GELU(), 162, batch, channels)
+    check({"standardise"}, SphereNorm(MESH), 162, batch, channels)
+
+
+def test_gelu_is_close_everywhere():
+    x = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-1e20, -1e-38, 0, 1e20, torch.nan])])
+    found = []
+    for values in x.clone().requires_grad_(), x.double().requires_grad_():
+        result = GELU()(values)
+        found.append(torch.cat([result, *torch.autograd.grad(result.sum(), values)]).float())
+    torch.testing.assert_close(*found, atol=4e-7, rtol=2e-7, equal_nan=True)
+
+
 def test_the_registers_are_those_of_the_chosen_cpu():
     assert lanes() in ((4,) if os.environ.get("NUMBA_CPU_NAME") == "generic" else (4, 8, 16))
 
 
 @pytest.mark.process
 def test_every_loop_is_right_on_a_generic_cpu():
-    chosen = "convolution or softmax-2-6 or spin1 or product or registers"
+    chosen = "convolution or softmax-2-6 or spin1 or product or pointwise or registers"
     log = python("-m", "pytest", __file__, "-k", chosen, cwd=ROOT, NUMBA_CPU_NAME="generic")
-    assert "5 passed" in log
+    assert "7 passed" in log

@@ -34,6 +34,7 @@ class _Packed:
         self.index, self.scale, *pairs = tables
         self.field, self.heads, self.softmax, self.lanes = field, heads, softmax, lanes()
         self.width = qkv.shape[2] // heads
+        self.narrow = self.width == 1 and not softmax
         self.padded_width = min(1 << (self.width - 1).bit_length(), self._filled(self.width))
         self.channels = self._filled(heads * self.padded_width)
         self.weight = self._padded(qkv.transpose(0, 1))
@@ -42,14 +43,15 @@ class _Packed:
 
     def attend(self) -> Tensor:
         result = self.field.new_empty(*self.field.shape[:2], self.channels)
-        self._launch(_attention_loop, (result,), copies=1)
+        self._launch(_narrow_attention_loop if self.narrow else _attention_loop, (result,), 1)
         return self._cropped(result)
 
     def gradients(self, gradient: Tensor) -> list[Tensor]:
         d_field, inputs = self.field.new_empty(self.field.shape), self.field.shape[2]
         given = self._padded(gradient), self.weight.flatten(1).T.contiguous(), d_field
         count = (inputs + 1) * 3 * self.channels
-        sums = self._launch(_attention_gradient_loop, given, 2, count + 2 * self.lanes)
+        loop = _narrow_attention_gradient_loop if self.narrow else _attention_gradient_loop
+        sums = self._launch(loop, given, 2, count + 2 * self.lanes)
         maps = self._cropped(sums[:count].view(inputs + 1, 3, -1)).transpose(0, 1)
         # Each of a head's lanes holds the whole of its sum.
         repeats = min(self.padded_width, self.lanes)
@@ -61,6 +63,7 @@ class _Packed:
     ) -> Tensor:
         points, batch, inputs = self.field.shape
         slots, values = self.index.shape[1], points * 3 * self.channels
+        held = (copies + self.narrow) * values + points * inputs
         return launch(
             source,
             tasks=batch,
@@ -69,7 +72,7 @@ class _Packed:
             integers=(self.index,),
             sizes=(points, batch, inputs),
             constants=(self.channels, slots, self.padded_width, int(self.softmax)),
-            scratch=sums + 3 * slots * self.lanes + copies * values,
+            scratch=sums + 3 * slots * self.lanes + held,
             sums=sums,
         )
 
@@ -102,3 +105,15 @@ def _attention_gradient_loop() -> Callable[..., None]:
     from spherical.ops.cpu.loops.attention import attention_gradient_loop
 
     return attention_gradient_loop
+
+
+def _narrow_attention_loop() -> Callable[..., None]:
+    from spherical.ops.cpu.loops.narrow_attention import narrow_attention_loop
+
+    return narrow_attention_loop
+
+
+def _narrow_attention_gradient_loop() -> Callable[..., None]:
+    from spherical.ops.cpu.loops.narrow_attention import narrow_attention_gradient_loop
+
+    return narrow_attention_gradient_loop

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spherical.ops.cpu.loops.product import clear, product
+from spherical.ops.cpu.loops.product import clear, copy, product
 from spherical.ops.cpu.loops.simd import (
     Lanes,
     Pointer,
@@ -38,7 +38,7 @@ def attention_loop(
     qkv = shares + slots * len(zero)
     base, slope = b[0] * scale[0], w[0] * scale[0]
     for item in range(start, stop):
-        _project(field, weight, bias, qkv, item, sizes)
+        project(field, weight, bias, qkv, item, sizes)
         for point in range(points):
             near = index + point * slots, slots, 3 * channels
             pairs = weights + point * slots, closeness + point * slots
@@ -55,7 +55,7 @@ def attention_gradient_loop(
     start: int, stop: int, scratch: Pointer, reals: Any, integers: Any, sizes: Any
 ) -> None:
     """The scratch space starts with the sums for the weight, the bias, b and w."""
-    field, weight, bias, b, w, scale, weights, closeness, gradient, transposed, d_field = reals
+    field, weight, bias, b, w, scale, weights, closeness, gradient, _, _ = reals
     index = integers[0]
     points, batch, inputs, channels, slots, width, softmax = sizes
     zero, row = zeros(1), 3 * channels
@@ -69,7 +69,7 @@ def attention_gradient_loop(
     base, slope = b[0] * scale[0], w[0] * scale[0]
     clear(d_weight, (inputs + 1) * row + 2 * lanes)
     for item in range(start, stop):
-        _project(field, weight, bias, qkv, item, sizes)
+        project(field, weight, bias, qkv, item, sizes)
         clear(d_qkv, points * row)
         for point in range(points):
             near = index + point * slots, slots, row
@@ -95,25 +95,40 @@ def attention_gradient_loop(
                 store(d_w, load(zero, d_w) + for_w)
                 _gather(zero, d_qkv + point * row + at, d_shares, keys, near, group)
                 _scatter(zero, d_qkv + channels + at, d_shares, q, near, group)
-        for point in range(points):
-            for at in range(0, row, lanes):
-                own = point * row + at
-                total = load(zero, d_qkv + own)
-                if not softmax and at < 2 * channels:
-                    total = total * minimum(load(zero, qkv + own), 1.0)
-                    store(d_qkv + own, total)
-                store(d_bias + at, load(zero, d_bias + at) + total)
-        apart = batch * inputs
-        target = d_field + item * inputs, apart
-        product((d_qkv, row, 1), (transposed, inputs), target, (points, row, inputs), 0)
-        for point in range(0, points, 64):
-            left = field + point * apart + item * inputs, 1, apart
-            shape = inputs, min(64, points - point), row
-            product(left, (d_qkv + point * row, row), (d_weight, row), shape, 1)
+        project_back(qkv, d_qkv, d_weight, item, reals, sizes)
 
 
 @jit
-def _project(
+def project_back(
+    qkv: Pointer, d_qkv: Pointer, d_weight: Pointer, item: int, reals: Any, sizes: Any
+) -> None:
+    """Write the item's gradient, and add to the sums for the weight and, after it, the bias."""
+    field, transposed, d_field = reals[0], reals[9], reals[10]
+    points, batch, inputs, channels, _, _, softmax = sizes
+    zero, row = zeros(1), 3 * channels
+    lanes, d_bias = len(zero), d_weight + inputs * row
+    for point in range(points):
+        for at in range(0, row, lanes):
+            own = point * row + at
+            total = load(zero, d_qkv + own)
+            if not softmax and at < 2 * channels:
+                total = total * minimum(load(zero, qkv + own), 1.0)
+                store(d_qkv + own, total)
+            store(d_bias + at, load(zero, d_bias + at) + total)
+    apart = batch * inputs
+    target = d_field + item * inputs, apart
+    product((d_qkv, row, 1), (transposed, inputs), target, (points, row, inputs), 0)
+    # Copied, since rows that lie a whole batch apart push one another out of the cache.
+    near = d_qkv + points * row
+    for point in range(points):
+        copy(field + point * apart + item * inputs, near + point * inputs, inputs)
+    for point in range(0, points, 64):
+        left, shape = (near + point * inputs, 1, inputs), (inputs, min(64, points - point), row)
+        product(left, (d_qkv + point * row, row), (d_weight, row), shape, 1)
+
+
+@jit
+def project(
     field: Pointer, weight: Pointer, bias: Pointer, qkv: Pointer, item: int, sizes: Any
 ) -> None:
     points, batch, inputs, channels, _, _, softmax = sizes

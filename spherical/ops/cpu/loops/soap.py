@@ -6,6 +6,7 @@ from numba import float32
 
 from spherical.ops.cpu.loops.product import product
 from spherical.ops.cpu.loops.simd import Pointer, inlined, jit, load_first, sqrt, store_first, zeros
+from spherical.ops.cpu.loops.transpose import transpose
 
 
 @inlined
@@ -21,7 +22,7 @@ def soap_loop(
         count, gradient, direction = own[0] * own[1], gradients + own[4], directions + own[4]
         mean = state + own[5]
         square, sides = mean + count, mean + 2 * count
-        _transpose(gradient, spare, own[0], own[1])
+        transpose((gradient, own[1]), (spare, own[0]), own[0], own[1])
         for axis in range(2):
             size, depth = own[2 + axis], own[1 - axis]
             covariance, rows = sides + axis * 2 * own[2] * own[2], gradient if axis else spare
@@ -56,12 +57,5 @@ def _turn(
         else:
             for at in range(rows * columns):
                 spare[at] = source[at]
-        _transpose(spare, target, rows, columns)
+        transpose((spare, columns), (target, rows), rows, columns)
         source = target
-
-
-@jit
-def _transpose(source: Pointer, target: Pointer, rows: int, columns: int) -> None:
-    for row in range(rows):
-        for column in range(columns):
-            target[column * rows + row] = source[row * columns + column]

@@ -1,4 +1,4 @@
-"""`ActivateSpins` and its gradient as CPU loops.
+"""A chain's `ActivateSpins` and its gradient, on one task's stages.
 
 A column is one feature of one item. A panel of columns goes to the grid and back while in cache.
 """
@@ -6,75 +6,106 @@ A column is one feature of one item. A panel of columns goes to the grid and bac
 import math
 from typing import Any
 
-from spherical.ops.cpu.loops.folded import folded_loop
-from spherical.ops.cpu.loops.product import clear, copy
-from spherical.ops.cpu.loops.simd import Lanes, Pointer, inlined, jit, load, sqrt, store, zeros
+from numba import float32
 
-# Each transform's blocks, then each one's signs, follow this many other tensors.
-OPERANDS = 8
+from spherical.ops.cpu.loops.addresses import integers_at, reals_at
+from spherical.ops.cpu.loops.folded import folded_loop
+from spherical.ops.cpu.loops.product import clear
+from spherical.ops.cpu.loops.simd import (
+    Lanes,
+    Pointer,
+    inlined,
+    jit,
+    load,
+    load_first,
+    sqrt,
+    store,
+    store_first,
+    zeros,
+)
+
+# Where a step's record has these addresses. Three for each transform follow.
+BIAS, WAVES, FLOORS, TRANSFORMS = 8, 9, 10, 11
+# The coefficient of a field that is 1 everywhere.
+CONSTANT = math.sqrt(4 * math.pi)
 
 
 @inlined
-def activation_loop(
-    start: int, stop: int, scratch: Pointer, reals: Any, integers: Any, sizes: Any
+def activate(
+    step: Pointer, given: Pointer, made: Pointer, scratch: Pointer, items: int, constants: Any
 ) -> None:
-    _, _, result, scales, _, _, waves, floors = reals[:OPERANDS]
-    _, _, inputs, outputs, points, quadratic, normalise, panel, _, _, components = sizes
-    zero = zeros(1)
-    samples, given, packed, fields, _, spare = _spaces(scratch, sizes)
-    for first in range(start * panel, stop * panel, panel):
-        _load_fields(first, given, fields, spare, reals, integers, sizes)
+    zero, sizes = zeros(1), _sizes(step, items, constants)
+    columns, _, inputs, outputs, points, quadratic, normalise, panel, _, _, components = sizes
+    waves, floors = reals_at(step[WAVES]), reals_at(step[FLOORS])
+    samples, biased, packed, fields, _, spare = _spaces(scratch, sizes)
+    scales = made + components * outputs * columns
+    for first in range(0, columns, panel):
+        _load_fields(step, given, first, biased, fields, spare, sizes)
         for at in range(0, points * panel, len(zero)):
             if quadratic:
                 _multiply(zero, fields + at, sizes)
             else:
                 _rectify(zero, fields + at, samples, waves, floors[0], sizes)
-        _transform(fields, packed, outputs, 1, 1, spare, reals, integers, sizes)
+        _transform(step, fields, packed, outputs, 1, 1, spare, sizes)
         if quadratic:
-            _add(given, inputs, packed, outputs, sizes)
+            _add(biased, inputs, packed, outputs, sizes)
         for component in range(components if normalise else 0):
-            rows = packed + component * outputs * panel
-            own = scales + (first * components + component * panel)
-            for at in range(0, panel, len(zero)):
+            rows, own = packed + component * outputs * panel, scales + (component * columns + first)
+            for at in range(0, min(panel, columns - first), len(zero)):
                 scale = 1.0 / sqrt(_mean_product(zero, rows + at, rows + at, sizes) + floors[1])
-                store(own + at, scale)
+                store_first(own + at, scale, columns - first - at)
                 for row in range(at, outputs * panel, panel):
                     store(rows + row, load(zero, rows + row) * scale)
-        _move(result, packed, first, outputs, 1, sizes)
+        _move(made, packed, first, outputs, 1, sizes)
 
 
 @inlined
-def activation_gradient_loop(
-    start: int, stop: int, scratch: Pointer, reals: Any, integers: Any, sizes: Any
+def activate_back(
+    step: Pointer, ends: Any, d_bias: Pointer, scratch: Pointer, items: int, constants: Any
 ) -> None:
-    _, _, result, scales, gradient, d_values, waves, floors = reals[:OPERANDS]
-    _, _, inputs, outputs, points, quadratic, normalise, panel, _, _, components = sizes
-    zero = zeros(1)
+    """No field was kept: making them again beats storing them."""
+    given, made, d_given, d_made = ends
+    zero, sizes = zeros(1), _sizes(step, items, constants)
+    columns, _, inputs, outputs, points, quadratic, normalise, panel, _, _, components = sizes
+    waves, floors = reals_at(step[WAVES]), reals_at(step[FLOORS])
     samples, packed, d_packed, fields, d_fields, spare = _spaces(scratch, sizes)
-    for first in range(start * panel, stop * panel, panel):
-        _move(gradient, d_packed, first, outputs, 0, sizes)
+    scales = made + components * outputs * columns
+    for first in range(0, columns, panel):
+        _move(d_made, d_packed, first, outputs, 0, sizes)
         if normalise:
-            _move(result, packed, first, outputs, 0, sizes)
+            _move(made, packed, first, outputs, 0, sizes)
         for component in range(components if normalise else 0):
-            for at in range(0, panel, len(zero)):
+            for at in range(0, min(panel, columns - first), len(zero)):
                 offset = component * outputs * panel + at
                 rows, d_rows = packed + offset, d_packed + offset
-                scale = load(zero, scales + (first * components + component * panel + at))
+                own = scales + (component * columns + first + at)
+                scale = load_first(zero, own, columns - first - at)
                 along = _mean_product(zero, rows, d_rows, sizes)
                 for row in range(0, outputs * panel, panel):
                     across = load(zero, d_rows + row) - along * load(zero, rows + row)
                     store(d_rows + row, across * scale)
-        _transform(d_packed, d_fields, outputs, 1, 0, spare, reals, integers, sizes)
-        _load_fields(first, packed, fields, spare, reals, integers, sizes)
+        _transform(step, d_packed, d_fields, outputs, 1, 0, spare, sizes)
+        _load_fields(step, given, first, packed, fields, spare, sizes)
         for at in range(0, points * panel, len(zero)):
             if quadratic:
                 _multiply_back(zero, fields + at, d_fields + at, sizes)
             else:
                 _rectify_back(zero, fields + at, d_fields + at, samples, waves, floors[0], sizes)
-        _transform(d_fields, packed, inputs, 0, 1, spare, reals, integers, sizes)
+        _transform(step, d_fields, packed, inputs, 0, 1, spare, sizes)
         if quadratic:
             _add(d_packed, outputs, packed, inputs, sizes)
-        _move(d_values, packed, first, inputs, 1, sizes)
+        for column in range(first, min(first + panel, columns)):
+            d_bias[column // items] += packed[column - first] * float32(CONSTANT)
+        _move(d_given, packed, first, inputs, 1, sizes)
+
+
+@inlined
+def _sizes(step: Pointer, items: int, constants: Any) -> Any:
+    widest, chunk, bearings, components = constants
+    columns, lanes = step[5] * items, len(zeros(1))
+    panel = min(widest, -(-columns // lanes) * lanes)
+    own = columns, items, step[1], step[3], step[6], step[0] - 1, step[7]
+    return own + (panel, chunk, bearings, components)  # noqa: RUF005
 
 
 @inlined
@@ -87,31 +118,36 @@ def _spaces(scratch: Pointer, sizes: Any) -> tuple[Pointer, ...]:
 
 @jit
 def _load_fields(
-    first: int, packed: Pointer, fields: Pointer, spare: Pointer, reals: Any, integers: Any,
+    step: Pointer, given: Pointer, first: int, packed: Pointer, fields: Pointer, spare: Pointer,
     sizes: Any,
 ) -> None:  # fmt: skip
-    columns, width, inputs, _, _, _, _, panel, _, _, _ = sizes
-    _move(reals[0], packed, first, inputs, 0, sizes)
+    columns, items, inputs, _, _, _, _, panel, _, _, _ = sizes
+    _move(given, packed, first, inputs, 0, sizes)
     for column in range(first, min(first + panel, columns)):
-        packed[column - first] += reals[1][column % width] * math.sqrt(4 * math.pi)
-    _transform(packed, fields, inputs, 0, 0, spare, reals, integers, sizes)
+        packed[column - first] += reals_at(step[BIAS])[column // items] * float32(CONSTANT)
+    _transform(step, packed, fields, inputs, 0, 0, spare, sizes)
 
 
 @jit
-def _move(tensor: Pointer, packed: Pointer, first: int, rows: int, back: int, sizes: Any) -> None:
-    """From ``(rows, items, components, width)`` to ``(components, rows, panel)``, or ``back``."""
-    columns, width, _, _, _, _, _, panel, _, _, components = sizes
-    last = min(first + panel, columns)
+def _move(stage: Pointer, packed: Pointer, first: int, rows: int, back: int, sizes: Any) -> None:
+    """From ``(components, width, rows, items)`` to ``(components, rows, panel)``, or ``back``."""
+    columns, items, _, _, _, _, _, panel, _, _, components = sizes
+    zero, last = zeros(1), min(first + panel, columns)
     if not back and last < first + panel:
         clear(packed, components * rows * panel)
-    for item in range(first // width, (last - 1) // width + 1):
-        begin, end = max(first, item * width), min(last, (item + 1) * width)
-        for row in range(rows):
-            for component in range(components):
-                outer = tensor + (row * columns + item * width) * components
-                outer = outer + (component * width + begin - item * width)
-                inner = packed + ((component * rows + row) * panel + begin - first)
-                copy(inner if back else outer, outer if back else inner, end - begin)
+    whole = items == len(zero)
+    from_step, to_step = (panel, items) if back else (items, panel)
+    for component in range(components):
+        for column in range(first, last, items if whole else 1):
+            item = column % items
+            outer = stage + ((component * columns + column - item) * rows + item)
+            inner = packed + (component * rows * panel + column - first)
+            source, target = (inner, outer) if back else (outer, inner)
+            for row in range(rows):
+                if whole:
+                    store(target + row * to_step, load(zero, source + row * from_step))
+                else:
+                    target[row * to_step] = source[row * from_step]
 
 
 @jit
@@ -127,19 +163,18 @@ def _add(source: Pointer, source_rows: int, target: Pointer, target_rows: int, s
 
 @jit
 def _transform(
-    source: Pointer, target: Pointer, rows: int, down: int, transpose: int, spare: Pointer,
-    reals: Any, integers: Any, sizes: Any,
+    step: Pointer, source: Pointer, target: Pointer, rows: int, down: int, transpose: int,
+    spare: Pointer, sizes: Any,
 ) -> None:  # fmt: skip
     """Apply each spin's synthesis, or its analysis if ``down``, towards the grid or from it."""
     _, _, _, _, points, _, _, panel, chunk, _, components = sizes
     before, after = (points, rows) if transpose else (rows, points)
-    for spin in range(components // 2 + 1):
-        offset, table = max(2 * spin - 1, 0) * panel, 2 * spin + down
+    spins = components // 2 + 1
+    for spin in range(spins):
+        offset, own = max(2 * spin - 1, 0) * panel, step + (TRANSFORMS + 3 * (down * spins + spin))
         ends = source + offset * before, target + offset * after
-        tables = reals[OPERANDS + table], reals[OPERANDS + len(integers) + table]
-        folded_loop(
-            0, 1, spare, ends + tables, (integers[table],), (panel, panel, chunk, transpose)
-        )
+        reals = ends[0], ends[1], reals_at(own[0]), reals_at(own[1])
+        folded_loop(0, 1, spare, reals, (integers_at(own[2]),), (panel, panel, chunk, transpose))
 
 
 @inlined
