@@ -70,9 +70,11 @@ def _steps(grid: RingGrid, origin: np.ndarray) -> np.ndarray:
 
 def _plan(length: int) -> np.ndarray:
     """Where the FFT leaves each frequency, and then its radices."""
-    radices, rest = [], length
+    last, rest = ([], length) if length % 8 else ([8], length // 8)
+    radices = []
     for radix in (4, 2, *range(3, length + 1, 2)):
         while rest % radix == 0:
             radices.append(radix)
             rest //= radix
+    radices += last
     return np.concatenate([np.arange(length).reshape(radices).T.ravel(), radices]).astype(int)

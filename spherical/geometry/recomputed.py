@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spherical.ops.torch_private import shortcut
+
 
 class Place(NamedTuple):
     dtype: torch.dtype
@@ -52,6 +54,8 @@ def shared(kind: Callable[..., Kind], place: Place, *arguments: Hashable) -> Kin
 class Recomputed(nn.Module):
     """Runs ``kind(place, *arguments)``, and builds it again for each new precision or device."""
 
+    fixed = shortcut("fixed", "modules")
+
     def __init__(self, kind: Callable[..., Fixed], *arguments: Hashable) -> None:
         super().__init__()
         self.kind, self.arguments = kind, arguments
@@ -59,7 +63,8 @@ class Recomputed(nn.Module):
         self.fixed = shared(kind, Place(default.dtype, default.device), *arguments)
 
     def forward(self, *operands: Tensor | None) -> Tensor:
-        return self.fixed(*operands)
+        # Layers share it, so it is no place for a hook.
+        return self.fixed.forward(*operands)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         dtype, device = self.fixed.place

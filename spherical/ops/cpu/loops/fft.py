@@ -21,7 +21,8 @@ Complex = tuple[Lanes, Lanes]
 def fft(values: Pointer, length: int, radices: Pointer, roots: Pointer, spare: Pointer) -> None:
     """Σⱼ xⱼ·exp(2πi·jk/length), in place, and left at k's digits reversed.
 
-    ``radices`` are 4s, 2s and odd numbers. ``spare`` has room for the largest one's entries.
+    ``radices`` are 4s, 2s, odd numbers and perhaps a last 8. ``spare`` has room for the largest
+    one's entries.
     """
     span, done = length, 0
     while span > CACHED:
@@ -48,6 +49,10 @@ def _pass(
             for at in range(first, end, stride):
                 for lane in range(0, PANEL, LANES):
                     _four(values + (at + lane), apart, roots, turn)
+        elif radix == 8:
+            for at in range(first, end, stride):
+                for lane in range(0, PANEL, LANES):
+                    _last_eight(values + (at + lane))
         elif radix == 2:
             for at in range(first, end, stride):
                 for lane in range(0, PANEL, LANES):
@@ -68,10 +73,7 @@ def _two(at: Pointer, apart: int, roots: Pointer, turn: int) -> None:
 
 @inlined
 def _four(at: Pointer, apart: int, roots: Pointer, turn: int) -> None:
-    zero = zeros(1)
-    a, b = both(read(zero, at), read(zero, at + 2 * apart))
-    c, d = both(read(zero, at + apart), read(zero, at + 3 * apart))
-    (y0, y2), (y1, y3) = both(a, c), both_with_i(b, d)
+    y0, y1, y2, y3 = _of_four(at, apart)
     y1, y2, y3 = (
         _turned(y1, roots, turn),
         _turned(y2, roots, 2 * turn),
@@ -81,6 +83,31 @@ def _four(at: Pointer, apart: int, roots: Pointer, turn: int) -> None:
     write(at + apart, y1)
     write(at + 2 * apart, y2)
     write(at + 3 * apart, y3)
+
+
+@inlined
+def _last_eight(at: Pointer) -> None:
+    """A pass is bound by its stores, and with no turns to make, eight entries fit the registers."""
+    even, odd, half = _of_four(at, 2 * ENTRY), _of_four(at + ENTRY, 2 * ENTRY), 0.5**0.5
+    _write_pair(at, both(even[0], odd[0]))
+    _write_pair(at + ENTRY, both(even[1], times(odd[1], half, half)))
+    _write_pair(at + 2 * ENTRY, both_with_i(even[2], odd[2]))
+    _write_pair(at + 3 * ENTRY, both_with_i(even[3], times(odd[3], half, half)))
+
+
+@inlined
+def _write_pair(at: Pointer, pair: tuple[Complex, Complex]) -> None:
+    write(at, pair[0])
+    write(at + 4 * ENTRY, pair[1])
+
+
+@inlined
+def _of_four(at: Pointer, apart: int) -> tuple[Complex, Complex, Complex, Complex]:
+    zero = zeros(1)
+    a, b = both(read(zero, at), read(zero, at + 2 * apart))
+    c, d = both(read(zero, at + apart), read(zero, at + 3 * apart))
+    (y0, y2), (y1, y3) = both(a, c), both_with_i(b, d)
+    return y0, y1, y2, y3
 
 
 @inlined

@@ -23,6 +23,7 @@ from spherical.ops.cpu.target import LANES
 
 # Two registers for each of these rows, two of the other operand and a scalar make 15 registers.
 ROWS, STRIP = 6, 2 * LANES
+UNPACKED_RINGS = 48
 
 
 @jit
@@ -51,9 +52,11 @@ def latitude_step(
                 _sum_terms(own, about + 5, parts, sums, shape, ahead)
             else:
                 # Rings lie pages apart, which would cost every tile their addresses' translation.
-                packed = terms + halves * padded * row
-                for at in range(0, row, PANEL):
-                    _pack(sums[0] + at, ring_step, packed + at, row, first, rings)
+                packed = sums[:2]
+                if rings > UNPACKED_RINGS:
+                    packed = terms + halves * padded * row, row
+                    for at in range(0, row, PANEL):
+                        _pack(sums[0] + at, ring_step, packed[0] + at, row, first, rings)
                 _sum_rings(own, about + 5, parts, packed, sums, shape, ahead)
         if not to_samples:
             for part in range(components):
@@ -127,7 +130,7 @@ def _sum_terms(
 
 @jit
 def _sum_rings(
-    table: Pointer, onset: Pointer, terms: Pointer, packed: Pointer, sums: Any, shape: Any,
+    table: Pointer, onset: Pointer, terms: Pointer, packed: Any, sums: Any, shape: Any,
     ahead: Any,
 ) -> None:  # fmt: skip
     first, rings, count, padded, row = shape
@@ -145,7 +148,7 @@ def _sum_rings(
             for at in range(first + done, min(first + done + share, rings)):
                 prefetch(following[0] + at * following[1])
             right, result = (
-                (packed + (ring * row + lane), row),
+                (packed[0] + (ring * packed[1] + lane), packed[1]),
                 (terms + (term * row + lane), row, 0),
             )
             _tile(left, right, result, end - term, depth, (fetched, pace))

@@ -42,19 +42,24 @@ def longitude_step(
         for component in range(components):
             rows = start + component * layout[0] * columns, columns, width
             sums = waves[0] + (ring * ring_step + component * PANEL), halves, components * PANEL
-            if to_samples or not weight:
-                # A ring with no weight may hold anything.
-                for at in range(0, length * ENTRY, PANEL):
-                    store(scratch + at, zeros(PANEL_REGISTERS))
             if to_samples:
                 _spread_waves(sums, circle, turns)
             elif weight:
                 _gather(rows, members, signs, circle)
+            else:
+                # A ring with no weight may hold anything.
+                _clear(scratch, 0, length)
             fft(scratch, length, places + length, roots + 2 * places[-1], scratch + length * ENTRY)
             if to_samples:
                 _scatter(rows, members, signs, circle)
             else:
                 _collect_waves(sums, circle, turns)
+
+
+@jit
+def _clear(values: Pointer, start: int, stop: int) -> None:
+    for at in range(start * ENTRY, stop * ENTRY, PANEL):
+        store(values + at, zeros(PANEL_REGISTERS))
 
 
 @jit
@@ -107,22 +112,29 @@ def _spread_waves(sums: Any, circle: Any, turns: Any) -> None:
     """The transpose of `_collect_waves`. The same FFT follows, so the frequencies are negated."""
     (at, halves, apart), (values, length, _), (phases, weight, orders) = sums, circle, turns
     zero, up, down = zeros(1), 0, 0
+    # The orders from 1 to this one are the first to reach their frequencies.
+    fresh = max(min(orders - 1, (length - 1) // 2), 0)
+    _clear(values, 0, 1)
+    _clear(values, fresh + 1, length - fresh)
     for order in range(orders):
         real, imaginary = phases[2 * order] * weight, phases[2 * order + 1] * weight
+        kept = not 0 < order <= fresh
         for lane in range(0, PANEL, LANES):
             even, odd = times(read(zero, at + lane, apart), real, -imaginary), (zero, zero)
             if halves == 2:
                 odd = times(read(zero, at + (2 * apart + lane), apart), imaginary, real)
-            _add(values + (down * ENTRY + lane), even[0] + odd[0], even[1] + odd[1])
-            _add(values + (up * ENTRY + lane), even[0] - odd[0], odd[1] - even[1])
+            _add(values + (down * ENTRY + lane), even[0] + odd[0], even[1] + odd[1], kept)
+            _add(values + (up * ENTRY + lane), even[0] - odd[0], odd[1] - even[1], kept)
         at = at + 2 * halves * apart
         up, down = _following(up, down, length)
 
 
 @inlined
-def _add(at: Pointer, real: Lanes, imaginary: Lanes) -> None:
-    before = read(real, at)
-    write(at, (before[0] + real, before[1] + imaginary))
+def _add(at: Pointer, real: Lanes, imaginary: Lanes, kept: bool) -> None:
+    if kept:
+        before = read(real, at)
+        real, imaginary = before[0] + real, before[1] + imaginary
+    write(at, (real, imaginary))
 
 
 @inlined
