@@ -112,7 +112,8 @@ def _figures(name: str, own: Response, references: list[Response]) -> dict[str, 
 def _twin_response(model: Network, refinement: int, inputs: Tensor, cost: Cost) -> Response:
     grid = fine_grid(model.grid, model.band, refinement)
     domain = replace(
-        model.moved_domain(grid),
+        model.domain,
+        grid=grid,
         quadrature=lambda degree: quadrature(fine_degree(2 * degree, refinement)),
     )
     try:

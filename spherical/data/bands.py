@@ -19,6 +19,14 @@ class _ChannelTransform(nn.Module):
         self.scalar, self.tangent = scalar, tangent
         self.firsts, self.seconds = ([pair[end] for pair in vectors] for end in (0, 1))
 
+    def _parts(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Each pair's first and second channel. A list as an index would be copied to a GPU."""
+        firsts, seconds = (
+            torch.stack([values[..., channel] for channel in channels], dim=-1)
+            for channels in (self.firsts, self.seconds)
+        )
+        return firsts, seconds
+
     def _joined(self, values: Tensor, firsts: Tensor, seconds: Tensor) -> Tensor:
         channels = [*self.scalar(values).unbind(-1)]
         for index, (first, second) in enumerate(zip(self.firsts, self.seconds, strict=True)):
@@ -34,8 +42,8 @@ class ToCoefficients(_ChannelTransform):
     def forward(self, values: Tensor) -> Tensor:
         if self.tangent is None:
             return self.scalar(values)
-        south_then_east = torch.cat([-values[..., self.seconds], values[..., self.firsts]])
-        return self._joined(values, *self.tangent(south_then_east).chunk(2))
+        east, north = self._parts(values)
+        return self._joined(values, *self.tangent(torch.cat([-north, east])).chunk(2))
 
 
 class ToValues(_ChannelTransform):
@@ -46,6 +54,5 @@ class ToValues(_ChannelTransform):
     def forward(self, coefficients: Tensor) -> Tensor:
         if self.tangent is None:
             return self.scalar(coefficients)
-        parts = torch.cat([coefficients[..., self.firsts], coefficients[..., self.seconds]])
-        south, east = self.tangent(parts).chunk(2)
+        south, east = self.tangent(torch.cat(self._parts(coefficients))).chunk(2)
         return self._joined(coefficients, east, -south)

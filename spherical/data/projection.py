@@ -38,19 +38,25 @@ class Projection:
     A source is an input's harmonic coefficients ``(harmonics, width)``, which rotate exactly.
     With point sampling it is the image or the map itself. Either way the
     background has been subtracted, and any masks follow the channels.
+    `sample` runs on ``device``, where its sources must be.
     """
 
     def __init__(
-        self, spec: InputSpec, dtype: torch.dtype = torch.float32, grid: Grid | None = None
+        self,
+        spec: InputSpec,
+        dtype: torch.dtype = torch.float32,
+        grid: Grid | None = None,
+        device: torch.device | str = "cpu",
     ) -> None:
         self.spec, self.settings, self.dtype = spec, spec.projection, dtype
+        self._like = torch.empty(0, dtype=dtype, device=device)
         self.grid = grid_from_spec(spec.grid) if grid is None else grid
         require_resolved(self.grid, self.settings.band_limit, "band_limit")
         masks = spec.width - spec.channels
         # A quantised signal has lost its units, and its background with them.
         self._origin = spec.origin * (not self.settings.quantise)
-        self._shift = torch.tensor(np.pad(spec.mean - self._origin, (0, masks)), dtype=dtype)
-        self._std = torch.tensor(np.pad(spec.std, (0, masks), constant_values=1), dtype=dtype)
+        self._shift = self._like.new_tensor(np.pad(spec.mean - self._origin, (0, masks)))
+        self._std = self._like.new_tensor(np.pad(spec.std, (0, masks), constant_values=1))
         self._fits: dict[Grid, nn.Module] = {}
 
     def encode(self, inputs: Any, grid: Grid | None = None, into: Path | None = None) -> Sources:
@@ -170,7 +176,7 @@ class Projection:
 
     def _in_chunks(self, sources: Tensor, rotations: Rotations, back: nn.Module) -> Tensor:
         matrices = None if rotations is None else turning.as_rotations(rotations, len(sources))
-        fields = torch.empty(len(sources), len(self.grid), self.spec.width, dtype=self.dtype)
+        fields = self._like.new_empty(len(sources), len(self.grid), self.spec.width)
         for part in (
             slices(len(sources), 4 * len(self.grid) * self.spec.width) if len(sources) else ()
         ):
@@ -204,7 +210,7 @@ class Projection:
 
     @cached_property
     def _points(self) -> Tensor:
-        return torch.tensor(self.grid.points.T, dtype=self.dtype).contiguous()
+        return self._like.new_tensor(self.grid.points.T).contiguous()
 
     @cached_property
     def _scalars(self) -> nn.Module:
@@ -217,7 +223,7 @@ class Projection:
     def _synthesis(self, vectors: list[list[int]]) -> nn.Module:
         if self.settings.sampling == "point":
             return nn.Identity()
-        return ToValues(self.grid, self.settings.band_limit, vectors).to(self.dtype)
+        return ToValues(self.grid, self.settings.band_limit, vectors).to(self._like)
 
 
 def _tensor(values: np.ndarray) -> Tensor:

@@ -1,7 +1,6 @@
 """Rotating values that are kept on a grid, and not as coefficients."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -9,10 +8,8 @@ from torch import Tensor, nn
 
 from spherical.data.bands import ToCoefficients, ToValues
 from spherical.geometry.grid import Grid
+from spherical.geometry.recomputed import Place
 from spherical.geometry.rotations import rotate_coefficients
-
-if TYPE_CHECKING:
-    from scipy.spatial import KDTree
 
 # What standardised values hold beyond their band is rounding, up to this size.
 ROUNDING = 1e-5
@@ -22,7 +19,7 @@ def turned_to_nearest(
     values: Tensor, grid: Grid, rotations: np.ndarray, vectors: list[list[int]]
 ) -> Tensor:
     """Each point of ``(n, points, channels)`` takes the value nearest to where it came from."""
-    nearest = _tree(grid).query(grid.points @ rotations)[1]
+    nearest = grid.nearest(grid.points @ rotations)
     turned = values[torch.arange(len(values))[:, None], nearest]
     if vectors:
         south, east = grid.tangent_axes
@@ -37,7 +34,8 @@ def turned_smoothly(
     values: Tensor, grid: Grid, rotations: np.ndarray, band: int, vectors: list[list[int]]
 ) -> Tensor:
     """Exact up to ``band``. Finer detail and gaps are not dropped, but go to the nearest point."""
-    fit, back = _transforms(grid, band, tuple(map(tuple, vectors)), values.dtype)
+    place = Place(values.dtype, values.device)
+    fit, back = _transforms(grid, band, tuple(map(tuple, vectors)), place)
     coefficients = fit(values.nan_to_num().transpose(0, 1).contiguous())
     rest = values - back(coefficients).transpose(0, 1)
     turned = back(rotate_coefficients(coefficients, rotations)).transpose(0, 1)
@@ -47,15 +45,9 @@ def turned_smoothly(
 
 
 @lru_cache(maxsize=2)
-def _tree(grid: Grid) -> "KDTree":
-    from scipy.spatial import KDTree
-
-    return KDTree(grid.points)
-
-
-@lru_cache(maxsize=2)
 def _transforms(
-    grid: Grid, band: int, vectors: tuple[tuple[int, ...], ...], dtype: torch.dtype
+    grid: Grid, band: int, vectors: tuple[tuple[int, ...], ...], place: Place
 ) -> tuple[nn.Module, nn.Module]:
     pairs = [list(pair) for pair in vectors]
-    return ToCoefficients(grid, band, pairs).to(dtype), ToValues(grid, band, pairs).to(dtype)
+    fit, back = ToCoefficients(grid, band, pairs), ToValues(grid, band, pairs)
+    return fit.to(place.device, place.dtype), back.to(place.device, place.dtype)

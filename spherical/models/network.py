@@ -102,7 +102,7 @@ class Network(TableModule):
         """For any number of `Projection.sample`'s fields, in cache-sized batches, on the CPU."""
         step = max(1, min(MAX_BATCH, CHUNK_VALUES // (16 * fields.shape[1])))
         run = self.from_field if in_units else lambda field: self.head(self.features(field))
-        return torch.cat([run(self.as_field(part)).cpu() for part in fields.split(step)])
+        return torch.cat([run(self.as_field(part)) for part in fields.split(step)]).cpu()
 
     def as_field(self, fields: Tensor) -> Tensor:
         """`Projection.sample`'s fields, laid out for the body and on its device."""
@@ -112,15 +112,11 @@ class Network(TableModule):
         """A copy with the same weights that runs on another grid."""
         require_resolved(grid, self.domain.band_limit, "the model's band_limit")
         moved = {"grid": grid.spec, "home_grid": self.config.home_grid or self.config.grid}
+        config, domain = self.config.model_copy(update=moved), replace(self.domain, grid=grid)
         with torch.random.fork_rng(devices=[]):
-            twin = Network(
-                self.config.model_copy(update=moved), self.moved_domain(grid), self.build
-            )
+            twin = Network(config, domain, self.build)
         twin.to(self.vertices).load_state_dict(self.state_dict())
         return twin.train(self.training)
-
-    def moved_domain(self, grid: Grid) -> Domain:
-        return replace(self.domain, grid=grid)
 
     def configure(self, config: ModelConfig) -> None:
         """Take on other statistics or classes. The body must suit them as it is."""

@@ -59,9 +59,11 @@ class FieldTask(AmountTask):
         )
 
     def batch(self, targets: np.ndarray, rotations: np.ndarray | None) -> "Tensor":
+        return self.turned(self.standardised(as_amounts(targets, axes=2)), rotations)
+
+    def turned(self, wanted: "Tensor", rotations: np.ndarray | None) -> "Tensor":
         from spherical.data.turning import turned_smoothly
 
-        wanted = self.standardised(as_amounts(targets, axes=2))
         if rotations is None:
             return wanted
         return turned_smoothly(wanted, self.grid, rotations, self.band, self.vectors)
@@ -115,8 +117,8 @@ class FieldTask(AmountTask):
     def _mean_squares(self, values: "Tensor", weights: "Tensor") -> "Tensor":
         """``(n, channels)``. A vector's components share their mean, which no rotation changes."""
         squares = (values.square() * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1e-30)
-        for pair in self.vectors:
-            squares[:, pair] = squares[:, pair].mean(dim=1, keepdim=True)
+        for east, north in self.vectors:
+            squares[:, east] = squares[:, north] = (squares[:, east] + squares[:, north]) / 2
         return squares
 
     def _maps(self, targets: Any, grid: "Grid | None") -> Inputs:

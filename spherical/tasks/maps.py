@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from spherical.errors import SphericalError
 from spherical.tasks.task import Task
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
     from spherical.geometry.grid import Grid
@@ -49,7 +51,11 @@ def on_own_grid(
 
 def areas(grid: "Grid", present: "Tensor") -> "Tensor":
     """Each point's share of the sphere, or zero where ``(n, points, …)`` is not present."""
+    return _shares(grid, present.device).view(-1, *[1] * (present.ndim - 2)) * present
+
+
+@lru_cache(maxsize=2)
+def _shares(grid: "Grid", device: "torch.device") -> "Tensor":
     import torch
 
-    shares = torch.tensor(grid.weights / grid.weights.sum(), dtype=torch.float32)
-    return shares.to(present.device).view(-1, *[1] * (present.ndim - 2)) * present
+    return torch.tensor(grid.weights / grid.weights.sum(), dtype=torch.float32, device=device)

@@ -58,12 +58,14 @@ class Segmentation(ClassTask, AveragedTask):
     def batch(self, targets: np.ndarray, rotations: np.ndarray | None) -> "Tensor":
         import torch
 
-        from spherical.data.turning import turned_to_nearest
-
         labels = self._labels(targets)
         distinct = np.unique(labels)
         classes = np.where(distinct < 0, MISSING, self.classes_of(distinct.tolist()))
-        wanted = torch.from_numpy(classes[np.searchsorted(distinct, labels)])
+        return self.turned(torch.from_numpy(classes[np.searchsorted(distinct, labels)]), rotations)
+
+    def turned(self, wanted: "Tensor", rotations: np.ndarray | None) -> "Tensor":
+        from spherical.data.turning import turned_to_nearest
+
         return wanted if rotations is None else turned_to_nearest(wanted, self.grid, rotations, [])
 
     def head(self, features: int, grid: "Grid") -> "nn.Module":
@@ -87,16 +89,21 @@ class Segmentation(ClassTask, AveragedTask):
         outline = functional.binary_cross_entropy_with_logits(
             head.background_odds(features), is_background.to(features), reduction="none"
         )
-        example, point = (~is_background & (targets != MISSING)).nonzero().T
-        chosen = features.flatten(0, 1).index_select(0, point * len(targets) + example)
-        classes = targets[example, point]
+        classes, shares = targets.masked_fill(is_background, MISSING), weights * ~is_background
+        # Leaving out the background is quicker, but on a GPU its size would be waited for.
+        if features.is_cpu:
+            example, point = (classes != MISSING).nonzero().T
+            chosen = features.flatten(0, 1).index_select(0, point * len(targets) + example)
+            features = chosen[:, None]
+            classes, shares = classes[None, example, point], shares[None, example, point]
         naming = functional.cross_entropy(
-            head.classes(chosen[:, None]).mT,
-            (classes - (classes > head.background).long())[None],
+            head.classes(features).mT,
+            classes - (classes > head.background).long(),
+            ignore_index=MISSING,
             reduction="none",
             label_smoothing=smoothing,
         )
-        return _mean(outline, weights) + _mean(naming, weights[example, point])
+        return _mean(outline, weights) + _mean(naming, shares)
 
     def loss(self, outputs: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
         from torch.nn import functional

@@ -76,6 +76,10 @@ class Task(ABC):
 
         return torch.tensor(targets)
 
+    def turned(self, wanted: "Tensor", rotations: np.ndarray | None) -> "Tensor":
+        """An upright `batch`, turned on its own device."""
+        return wanted
+
     def head(self, features: int, grid: "Grid") -> "nn.Module":
         from torch import nn
 

@@ -23,7 +23,12 @@ from spherical.models.network import Network
 from spherical.tasks import TASKS
 from spherical.training.loop import Training
 from spherical.training.progress import ProgressFile
-from spherical.training.resources import keep_freed_memory, require_trainable
+from spherical.training.resources import (
+    keep_freed_memory,
+    require_device,
+    require_memory,
+    require_trainable,
+)
 from spherical.training.settings import TrainingSettings
 
 LOW_VARIANCE = 0.5
@@ -75,6 +80,7 @@ def fit(
     if len(examples[0]) < 2:
         raise SphericalError("training needs at least 2 examples")
     chosen = chosen.model_copy(update={"batch_size": min(chosen.batch_size, len(examples[0]))})
+    require_device(chosen.device)
     require_trainable(model, chosen)
     file = None if resume is None else ProgressFile(Path(resume), config, chosen, *examples)
     if file:
@@ -82,6 +88,7 @@ def fit(
 
     keep_freed_memory()
     with _prepared(model, chosen):
+        require_memory(model, chosen.batch_size)
         replace_head = new_head or task.head_layout != model.task.head_layout
         model.configure(config)
         if replace_head:

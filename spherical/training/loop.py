@@ -14,8 +14,9 @@ from spherical.errors import SphericalError
 from spherical.models.answers import answers
 from spherical.models.network import Network
 from spherical.training.adamw import AdamW
-from spherical.training.batches import batches
+from spherical.training.batches import Batches
 from spherical.training.progress import ProgressFile
+from spherical.training.resources import sharing_threads
 from spherical.training.settings import TrainingSettings
 from spherical.training.soap import Soap
 from spherical.training.standardising import StandardisingHead
@@ -36,8 +37,8 @@ class Training:
     def __init__(
         self, model: Network, examples: Examples, settings: TrainingSettings, label: str
     ) -> None:
-        self.model, self.examples, self.settings, self.label = model, examples, settings, label
-        self.steps_per_epoch = len(examples[0]) // settings.batch_size
+        self.model, self.settings, self.label = model, settings, label
+        self.batches = Batches(model, *examples, settings)
         self.head: nn.Module = model.head
         if isinstance(model.head, nn.Linear):
             self.head = StandardisingHead(model.head, logits=model.units is None)
@@ -49,7 +50,13 @@ class Training:
         self.history: list[dict[str, float]] = []
 
     def run(self, validation: Examples | None, file: ProgressFile | None) -> list[dict[str, float]]:
-        model, epochs, steps = self.model, self.settings.epochs, self.steps_per_epoch
+        with sharing_threads(self.model, self.settings.batch_size):
+            return self._run(validation, file)
+
+    def _run(
+        self, validation: Examples | None, file: ProgressFile | None
+    ) -> list[dict[str, float]]:
+        model, epochs, steps = self.model, self.settings.epochs, len(self.batches)
         if file and (state := file.read(model.vertices.device)):
             self._restore(state)
         before = self.history[-1] if self.history else {}
@@ -82,25 +89,29 @@ class Training:
 
     def _epoch(self, epoch: int, bar: tqdm) -> float:
         model, settings, task = self.model, self.settings, self.model.task
-        steps, total = settings.epochs * self.steps_per_epoch, 0.0
+        count, total = len(self.batches), model.vertices.new_zeros(())
+        steps, limit = settings.epochs * count, DIVERGED * task.guessing_loss * count
         model.train().zero_grad()
-        stream = batches(model, *self.examples, settings, self.generator)
-        for step, (field, targets) in enumerate(stream, (epoch - 1) * self.steps_per_epoch):
+        stream = self.batches.epoch(self.generator)
+        for step, (field, targets) in enumerate(stream, (epoch - 1) * count):
             loss = task.head_loss(
                 self.head, model.features(field), targets, settings.label_smoothing
             )
             loss.backward()
-            total += loss.item()
-            if not total < DIVERGED * task.guessing_loss * self.steps_per_epoch:
-                raise self._diverged(epoch)
+            total += loss.detach()
+            # Another device is asked only after the epoch, so that no step waits for its answer.
+            if total.is_cpu and not total.item() < limit:
+                break
             schedule = min((step + 1) / steps / WARM_UP, (1 - step / steps) / (1 - WARM_UP), 1)
             self.optimiser.step(settings.learning_rate * schedule)
             bar.update()
+        if not total.item() < limit:
+            raise self._diverged(epoch)
         if isinstance(self.head, StandardisingHead):
             self.head.fold_into(model.head, self._features(final=epoch == settings.epochs))
         if not all(parameter.isfinite().all() for parameter in model.parameters()):
             raise self._diverged(epoch)
-        return total / self.steps_per_epoch
+        return total.item() / count
 
     @torch.no_grad()
     def _features(self, final: bool) -> Tensor:
@@ -108,8 +119,8 @@ class Training:
         generator = np.random.default_rng([self.settings.seed, 1])
         # A sample's error in the mean would be a bias in every number that a regression gives.
         limit = None if final and self.model.units is not None else STATISTICS_BATCHES
-        sample = batches(self.model, *self.examples, self.settings, generator, limit)
-        return torch.cat([self.model.eval().features(field) for field, _ in sample])
+        model, sample = self.model.eval(), self.batches.epoch(generator, limit)
+        return torch.cat([model.features(field) for field, _ in sample])
 
     def _state(self) -> dict[str, Any]:
         return {

@@ -1,4 +1,8 @@
-"""The device and the memory that training needs."""
+"""The device, the memory and the threads that training needs."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from itertools import accumulate
 
 import psutil
 import torch
@@ -8,18 +12,24 @@ from spherical.errors import SphericalError
 from spherical.limits import require_bytes
 from spherical.models.modes import evaluating
 from spherical.models.network import Network
+from spherical.ops.cpu.threads import threads_for_loops_only
 from spherical.training.settings import TrainingSettings
+
+# Gradients and temporaries add about half as much again to what a forward pass keeps.
+TEMPORARIES = 1.5
+# A batch that keeps this many bytes is large enough for every CPU loop.
+PROBE_BYTES = 2**25
+# If torch's own operators keep fewer values than this, they gain nothing from more threads.
+THREADED_FROM = 2**17
 
 
 def require_trainable(model: Network, settings: TrainingSettings) -> None:
-    """Refuse settings that this model or this machine cannot honour, before any work."""
-    require_device(settings.device)
+    """Refuse settings that this model cannot honour on any machine."""
     projection = model.config.projection
     if settings.distortion and not (projection.flat and projection.sampling == "point"):
         raise SphericalError("distortion needs flat images, and the projection's sampling: point")
     if settings.distortion and model.task.dense:
         raise SphericalError("distortion would move the inputs away from their targets")
-    require_memory(model, settings.batch_size)
 
 
 def has_device(name: str) -> bool:
@@ -44,22 +54,68 @@ def keep_freed_memory() -> None:
 
 
 def require_memory(model: Network, batch_size: int) -> None:
-    """Refuse a batch whose activations would not fit, judging from two tiny batches."""
-    per_item = _bytes_kept_for_backward(model, 2) - _bytes_kept_for_backward(model, 1)
-    # Gradients and temporaries add about half as much again; the optimiser keeps four copies.
-    needed = 1.5 * per_item * batch_size + 16 * model.parameter_count()
-    what = f"training with batch_size {batch_size} on this grid and at this width"
-    require_bytes(what, needed, psutil.virtual_memory().total)
+    """Refuse a batch that would not fit on the model's device, judging from small ones there."""
+    device = model.vertices.device
+    # The optimiser keeps four copies of the weights.
+    limit, fixed = total_memory(device), 16 * model.parameter_count()
+    per_item = _bytes_per_item(model, 1)
+    if fixed + TEMPORARIES * per_item * batch_size > limit and 0 < per_item < PROBE_BYTES // 2:
+        # The smallest batches run torch's operators where larger ones run loops, which keep less.
+        per_item = _bytes_per_item(model, int(min(PROBE_BYTES / per_item, batch_size / 2)))
+    what = f"training on {device} with batch_size {batch_size} on this grid and at this width"
+    require_bytes(what, fixed + TEMPORARIES * per_item * batch_size, limit)
 
 
-def _bytes_kept_for_backward(model: Network, count: int) -> int:
-    sizes = {}
+def total_memory(device: torch.device) -> int:
+    if device.type == "cpu":
+        return psutil.virtual_memory().total
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory()
+    return torch.accelerator.get_memory_info(device)[1]
+
+
+def sharing_threads(model: Network, batch_size: int) -> AbstractContextManager[None]:
+    """Leave the threads to the CPU loops, if those do nearly all of this model's work.
+
+    Each of torch's operators waits for all of its threads, which takes long while another
+    program has one of their cores. The choice is counted and not timed, so that results repeat.
+    """
+    if torch.get_num_threads() == 1 or not model.vertices.is_cpu:
+        return nullcontext()
+    # Back to the field, so that frozen layers count too.
+    totals = accumulate(_values_kept_by_torch(_trial(model, batch_size, to_field=True)))
+    threaded = any(total >= THREADED_FROM for total in totals)
+    return nullcontext() if threaded else threads_for_loops_only()
+
+
+def _bytes_per_item(model: Network, count: int) -> float:
+    return (_bytes_kept(model, 2 * count) - _bytes_kept(model, count)) / count
+
+
+def _bytes_kept(model: Network, count: int) -> int:
+    storages = set()
 
     def note(tensor: Tensor) -> Tensor:
-        sizes[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        storages.add(tensor.untyped_storage())
         return tensor
 
-    watching = torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor)
-    with torch.enable_grad(), evaluating(model), watching:
-        model.from_field(model.vertices.new_zeros(len(model.grid), count, model.config.width))
-    return sum(sizes.values())
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        _trial(model, count)
+    return sum(storage.nbytes() for storage in storages)
+
+
+def _values_kept_by_torch(result: Tensor) -> Iterator[int]:
+    """Torch's own nodes show their saved tensors as attributes; those of the loops do not."""
+    waiting, seen = [result.grad_fn], set()
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+            saved = (getattr(node, name) for name in dir(node) if name.startswith("_saved_"))
+            yield from (value.numel() for value in saved if isinstance(value, Tensor))
+
+
+def _trial(model: Network, count: int, to_field: bool = False) -> Tensor:
+    field = model.vertices.new_zeros(len(model.grid), count, model.config.width)
+    with torch.enable_grad(), evaluating(model):
+        return model.from_field(field.requires_grad_(to_field))

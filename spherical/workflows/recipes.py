@@ -7,7 +7,7 @@ from spherical.data.dataset import outline
 from spherical.errors import SphericalError
 from spherical.models.factory import make_model
 from spherical.tasks import TASKS
-from spherical.training.resources import has_device, require_trainable
+from spherical.training.resources import has_device, require_memory, require_trainable
 from spherical.workflows import paths
 from spherical.workflows.params import Params
 
@@ -28,9 +28,10 @@ def _checked_recipe(params: Params, name: str, config: Tree) -> Tree:
         model = make_model(**config | recipe, options=params.shared_options() | own)
         if unused := sorted(set(own) - set(model.config.options)):
             raise SphericalError(f"options.{unused[0]}: {recipe['name']} has no such option")
+        require_trainable(model, training)
         # Another machine may have trained the model, or be about to. If not, `train` refuses.
         if has_device(training.device):
-            require_trainable(model, training)
+            require_memory(model.to(training.device), training.batch_size)
     except SphericalError as error:
         raise SphericalError(f"params.yaml: models.{name}: {error}") from None
     return {"model": recipe | {"options": model.config.options}, "training": training.model_dump()}

@@ -54,7 +54,7 @@ def test_with_the_axis_it_commutes_only_with_turns_about_the_pole():
 @pytest.mark.parametrize("activation", ["product", "aliased_product", "relu"])
 def test_finer_grids_change_only_the_controls(activation):
     model, fine = make(activation=activation), quadrature(31)
-    domain = replace(model.moved_domain(fine), quadrature=lambda _: fine)
+    domain = replace(model.domain, grid=fine, quadrature=lambda _: fine)
     twin = model.build(domain, **model.config.options).double()
     twin.load_state_dict(model.body.state_dict())
     error = relative_error(model.body(to_field(INPUTS, GRID)), twin(to_field(INPUTS, fine)))
