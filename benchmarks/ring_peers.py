@@ -129,9 +129,8 @@ def with_shtns(problem: Problem, maps: np.ndarray, threads: int) -> Settings:
         return {}
     return {
         name: _shtns_trip(plan, by_column, problem, maps)
-        for name, plan, by_column in _shtns_plans(
-            problem.kind, problem.lmax, problem.shape, threads
-        )
+        for used in range(1, threads + 1)
+        for name, plan, by_column in _shtns_plans(problem.kind, problem.lmax, problem.shape, used)
     }
 
 
@@ -151,7 +150,7 @@ def _shtns_plans(
         plan = shtns.sht(lmax, nthreads=threads)
         rule = shtns.sht_gauss if kind == GAUSS else shtns.sht_reg_poles
         plan.set_grid(*shape, rule | layout, POLAR_THRESHOLD)
-        plans.append((name, plan, layout != shtns.SHT_PHI_CONTIGUOUS))
+        plans.append((f"{name}, threads {threads}", plan, layout != shtns.SHT_PHI_CONTIGUOUS))
     return plans
 
 
