@@ -33,6 +33,13 @@ class FrontEnd(Compiler):
         return result
 
 
+class NeverInlined(FrontEnd):
+    def compile_extra(self, func: Any) -> Any:
+        result = super().compile_extra(func)
+        result.library.get_function(result.fndesc.mangled_name).add_function_attribute("noinline")
+        return result
+
+
 def linked(function: Any, name: str) -> binding.ModuleRef:
     """A function of one signature, under this name, with all that it calls."""
     (result,) = function.overloads.values()

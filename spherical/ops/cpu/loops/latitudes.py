@@ -15,6 +15,7 @@ from spherical.ops.cpu.loops.simd import (
     load,
     load_first,
     prefetch,
+    separate,
     store,
     store_first,
     zeros,
@@ -63,19 +64,19 @@ def latitude_step(
                 _scatter_terms(terms, slot, order, degrees, part, backward, coefficients)
 
 
-@jit
+@separate
 def _pack(source: Pointer, apart: int, target: Pointer, row: int, first: int, rings: int) -> None:
     for ring in range(first, rings):
         store(target + ring * row, load(zeros(PANEL_REGISTERS), source + ring * apart))
 
 
-@jit
+@separate
 def _gather_terms(terms: Pointer, first: int, count: int, links: Any, coefficients: Any) -> None:
     for at in range(count):
         store(terms + at * PANEL, _mixed(links, first + at, coefficients, 0))
 
 
-@jit
+@separate
 def _scatter_terms(
     terms: Pointer, slot: int, order: int, degrees: int, part: int, links: Any, coefficients: Any
 ) -> None:
@@ -110,7 +111,7 @@ def _linked(links: Any, link: int, source: Any, first: int) -> Lanes:
     return load_first(zeros(PANEL_REGISTERS), at, width) * factors[link]
 
 
-@jit
+@separate
 def _sum_terms(
     table: Pointer, onset: Pointer, terms: Pointer, sums: Any, shape: Any, ahead: Any
 ) -> None:
@@ -128,7 +129,7 @@ def _sum_terms(
             _tile(left, right, result, end - ring, depth, fetched)
 
 
-@jit
+@separate
 def _sum_rings(
     table: Pointer, onset: Pointer, terms: Pointer, packed: Any, sums: Any, shape: Any,
     ahead: Any,

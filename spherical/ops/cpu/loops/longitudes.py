@@ -13,6 +13,7 @@ from spherical.ops.cpu.loops.simd import (
     jit,
     load_first,
     prefetch,
+    separate,
     store,
     store_first,
     zeros,
@@ -56,13 +57,13 @@ def longitude_step(
                 _collect_waves(sums, circle, turns)
 
 
-@jit
+@separate
 def _clear(values: Pointer, start: int, stop: int) -> None:
     for at in range(start * ENTRY, stop * ENTRY, PANEL):
         store(values + at, zeros(PANEL_REGISTERS))
 
 
-@jit
+@separate
 def _gather(rows: Any, members: Any, signs: Any, circle: Any) -> None:
     (start, columns, width), (values, length, _) = rows, circle
     zero = zeros(PANEL_REGISTERS)
@@ -73,7 +74,7 @@ def _gather(rows: Any, members: Any, signs: Any, circle: Any) -> None:
         write(values + j * ENTRY, (own + image, own * signs[0] - image))
 
 
-@jit
+@separate
 def _scatter(rows: Any, members: Any, signs: Any, circle: Any) -> None:
     (start, columns, width), (values, length, places) = rows, circle
     for j in range(length):
@@ -90,7 +91,7 @@ def _fetch_ahead(rows: Any, members: Any, j: int) -> None:
     prefetch(rows[0] + members[1][j] * rows[1])
 
 
-@jit
+@separate
 def _collect_waves(sums: Any, circle: Any, turns: Any) -> None:
     (at, halves, apart), (values, length, places), (phases, weight, orders) = sums, circle, turns
     zero, up, down = zeros(1), 0, 0
@@ -107,7 +108,7 @@ def _collect_waves(sums: Any, circle: Any, turns: Any) -> None:
         up, down = _following(up, down, length)
 
 
-@jit
+@separate
 def _spread_waves(sums: Any, circle: Any, turns: Any) -> None:
     """The transpose of `_collect_waves`. The same FFT follows, so the frequencies are negated."""
     (at, halves, apart), (values, length, _), (phases, weight, orders) = sums, circle, turns

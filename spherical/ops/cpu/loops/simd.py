@@ -13,13 +13,15 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
-from spherical.ops.cpu.numba_private import FrontEnd
+from spherical.ops.cpu.numba_private import FrontEnd, NeverInlined
 from spherical.ops.cpu.target import LANES
 
 Pointer = Any
 Lanes = Any
 jit = register_jitable(error_model="numpy", pipeline_class=FrontEnd)
 inlined = register_jitable(error_model="numpy", pipeline_class=FrontEnd, forceinline=True)
+# Inside a large caller, a short inner loop runs out of registers for its pointers.
+separate = register_jitable(error_model="numpy", pipeline_class=NeverInlined)
 # An intrinsic is called without its first parameter, which its own annotations do not tell.
 intrinsic: Any = extending.intrinsic
 _INT = ir.IntType(32)
