@@ -59,9 +59,10 @@ def _directions(xyz: np.ndarray) -> np.ndarray:
 
 
 def _voronoi_areas(directions: np.ndarray) -> np.ndarray:
-    from scipy.spatial import KDTree, SphericalVoronoi
+    from scipy.spatial import ConvexHull, KDTree
 
-    distances, nearest = KDTree(directions).query(directions, k=2, distance_upper_bound=2 * SAME)
+    tree = KDTree(directions, balanced_tree=False)
+    distances, nearest = tree.query(directions, k=2, distance_upper_bound=2 * SAME)
     if len(repeated := np.flatnonzero(distances[:, 1] <= SAME)):
         first, second = sorted(nearest[repeated[0]])
         raise SphericalError(
@@ -70,11 +71,28 @@ def _voronoi_areas(directions: np.ndarray) -> np.ndarray:
         )
     if np.linalg.matrix_rank(directions - directions[0], tol=SAME) < 3:
         raise SphericalError("the points lie on one circle, and do not cover the sphere")
-    cells = SphericalVoronoi(directions, threshold=SAME)
-    # A cell's corners are the places furthest from any point.
-    if KDTree(directions).query(cells.vertices)[0].max() > 2**0.5 - SAME:
+    # The hull's faces are the Delaunay triangles. Their normals are the cells' corners, which are
+    # the places furthest from any point.
+    hull = ConvexHull(directions)
+    if hull.equations[:, 3].max() > -SAME:
         raise SphericalError(
             "the points lie within one hemisphere. Give points that cover the sphere, "
             "with missing values outside the region"
         )
-    return cells.calculate_areas()
+    return _cell_areas(directions, hull.simplices, hull.equations[:, :3])
+
+
+def _cell_areas(directions: np.ndarray, triangles: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The ends of each side share the signed area between it and its triangle's circumcentre.
+
+    SciPy's `SphericalVoronoi` gives the same, but walks through the cells one by one.
+    """
+    a, b, c = directions[triangles.T]
+    sense = np.sign(np.vecdot(np.cross(b - a, c - a), centres))
+    areas = np.zeros(len(directions))
+    for ends in triangles[:, :2], triangles[:, 1:], triangles[:, [2, 0]]:
+        start, end = directions[ends.T]
+        volumes = sense * np.vecdot(np.cross(start - centres, end - centres), centres)
+        halves = np.arctan2(volumes, 1 + np.vecdot(start, end) + np.vecdot(start + end, centres))
+        areas += np.bincount(ends.ravel(), halves.repeat(2), len(directions))
+    return areas

@@ -5,7 +5,7 @@ import astropy_healpix
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.spatial import KDTree
+from scipy.spatial import KDTree, SphericalVoronoi
 
 from spherical import SphericalError
 from spherical.geometry.grids import grid_from_spec
@@ -163,3 +163,14 @@ def test_the_manuals_examples_run():
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["picture"].shape == (64, 128) and names["zones"].dtype == bool
+
+
+CROWDED = np.concatenate([CLOUD[:9], [1, 0, 0] + 1e-3 * CLOUD[9:]])
+
+
+# Uneven cells; cells that meet four or more at a corner; and tiny cells beside huge ones.
+@pytest.mark.parametrize("xyz", [CLOUD, panorama(6).points, healpix(3).points, CROWDED])
+def test_a_points_weight_is_the_area_of_its_voronoi_cell(xyz):
+    grid = points(xyz)
+    expected = SphericalVoronoi(grid.points).calculate_areas()
+    np.testing.assert_allclose(grid.weights, expected, rtol=1e-6)
