@@ -14,6 +14,9 @@ import numpy as np
 
 from spherical.geometry.harmonics import degrees, harmonic_count, orders
 
+# The factors of a recurrence are made so many at a time.
+RECURRENCE_VALUES = 2**14
+
 
 def spin_harmonics(
     points: np.ndarray, lmax: int, spin: int, longitudes: np.ndarray | None = None
@@ -39,9 +42,10 @@ def colatitudes_of(points: np.ndarray) -> np.ndarray:
 
 def waves(angles: np.ndarray, highest: int) -> np.ndarray:
     """√2·cos(mφ) and √2·sin(mφ), but 1 and 0 for m = 0, as ``(..., orders, 2)``."""
-    phases = angles[..., None] * np.arange(highest + 1)
-    result = 2**0.5 * np.stack([np.cos(phases), np.sin(phases)], axis=-1)
-    result[..., 0, 0] = 1
+    # Powers of one wave are as accurate as cosines of multiples, and several times quicker.
+    powers = np.vander(np.exp(1j * np.asarray(angles, float).ravel()), highest + 1, increasing=True)
+    result = powers.view(float).reshape(*angles.shape, highest + 1, 2)
+    result[..., 1:, :] *= 2**0.5
     return result
 
 
@@ -64,7 +68,7 @@ def profiles(colatitudes: np.ndarray, order: np.ndarray, lmax: int, spin: int) -
             down, up = d[0] * (scale / 2), d[1] * ((-1.0) ** m * scale / 2)
             result[:, :, degree - lowest] = up + down, up - down
         else:
-            result[:, :, degree - lowest] = d * scale
+            np.multiply(d, scale, out=result[:, :, degree - lowest])
     return result
 
 
@@ -79,15 +83,34 @@ def wigner_d(
     start = (
         size * (-1.0) ** np.maximum(m - n, 0) * np.sin(angles / 2) ** a * np.cos(angles / 2) ** b
     )
-    cosines, older, current, link = np.cos(angles), 0 * start, 0 * start, np.zeros(first.shape)
-    for degree in range(int(first.min()), lmax + 1):
-        before = link
-        link = np.sqrt((degree**2 - m**2).clip(0)) * np.sqrt((degree**2 - n**2).clip(0))
-        link = link / max(degree, 1)
-        following = (2 * degree - 1) * (cosines - m * n / max(degree * (degree - 1), 1)) * current
-        following -= before * older
-        following /= np.where(link > 0, link, 1)
-        if degree <= first.max():
+    cosines, older, current = np.cos(angles), 0 * start, 0 * start
+    last_start = first.max()
+    for degree, gain, shift, carry in _recurrence(m, n, int(first.min()), lmax):
+        following = gain * cosines
+        following -= shift
+        following *= current
+        following -= carry * older
+        if degree <= last_start:
             np.copyto(following, start, where=first == degree)
         older, current = current, following
         yield degree, current
+
+
+def _recurrence(m: np.ndarray, n: np.ndarray, lowest: int, lmax: int) -> Iterator[tuple]:
+    """Each l, with A, B and C in d^l = (A·cos − B)·d^(l−1) − C·d^(l−2); many are made at once."""
+    pairs = np.broadcast(m, n)
+    step = max(RECURRENCE_VALUES // pairs.size, 1)
+    for start in range(lowest, lmax + 1, step):
+        block = range(start, min(start + step, lmax + 1))
+        degree = np.reshape(block, (-1, *[1] * pairs.ndim))
+        (m_gain, m_carry), (n_gain, n_carry) = _shares(m, degree), _shares(n, degree)
+        m_gain = m_gain * (2 * degree - 1) * degree
+        shift = m_gain * m / (degree * (degree - 1)).clip(1) * (n_gain * n)
+        carry = m_carry * degree / (degree - 1).clip(1) * n_carry
+        yield from zip(block, m_gain * n_gain, shift, carry, strict=True)
+
+
+def _shares(order: np.ndarray, degree: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One order's factors of A and C."""
+    gain = 1 / np.sqrt((degree**2 - order**2).clip(1))
+    return gain, gain * np.sqrt(((degree - 1) ** 2 - order**2).clip(0))
