@@ -1,6 +1,7 @@
 """What a file on the sphere holds."""
 
 from bisect import bisect_left
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -10,6 +11,7 @@ import torch
 from spherical.data.fields import FieldFile
 from spherical.data.values import slices
 from spherical.files import rounded
+from spherical.geometry import gaps
 from spherical.geometry.grid import Grid
 from spherical.geometry.harmonics import degrees
 from spherical.geometry.transforms import analysis, highest_degree, synthesis
@@ -19,6 +21,8 @@ SHARE = 0.99
 RANGE_VALUES, DEGREE_VALUES = 2**28, 2**19
 # Missing values are replaced by the fit, and fitted again, this often at each band.
 REFITS = 12
+# The first band that is tried on a very fine grid.
+FINE_FROM = 127
 
 
 def inspection(file: FieldFile) -> dict[str, Any]:
@@ -65,31 +69,39 @@ def variance_degree(maps: np.ndarray, grid: Grid) -> dict[str, Any]:
     is what the degree holds; it is below 99% where the grid resolves no higher degree. Both are
     None if the maps do not vary.
     """
-    known = ~np.isnan(maps.T)
-    areas = grid.weights[:, None] * known
+    missing = np.isnan(maps.T, order="C")
     # Any known value takes an offset off exactly, so that a constant map becomes zero.
-    values = np.nan_to_num(maps.T.astype(float) - np.fmin.reduce(maps, axis=1))
-    values = known * (values - (areas * values).sum(0) / areas.sum(0).clip(min=1e-300))
-    if not (variance := (areas * values**2).sum()):
+    values = np.subtract(maps.T, np.fmin.reduce(maps, axis=1), order="C")
+    values[missing] = 0
+    values /= values.max() or 1
+    field, holes = torch.from_numpy(values).float(), torch.from_numpy(missing)
+    areas = torch.from_numpy(np.multiply(grid.weights[:, None], ~missing, dtype=np.float32))
+    field -= ((areas * field).sum(0) / areas.sum(0)).nan_to_num()
+    field.masked_fill_(holes, 0)
+    if not (variance := field.square().mul_(areas).sum()):
         return {"degree": None, "share": None}
-    field = torch.tensor(values / np.sqrt(variance), dtype=torch.float32)
-    weights, holes = torch.tensor(areas), torch.tensor(~known)
 
+    @cache
     def share(degree: int) -> float:
         kept = coefficients * torch.tensor(degrees(band) <= degree)[:, None]
-        return 1 - float((weights * (field - back(kept)) ** 2).sum())
+        return 1 - float(back(kept).sub_(field).square_().mul_(areas).sum() / variance)
 
     # Low bands first: they are cheap, often enough, and fill holes smoothly for the next.
-    band, top = 0, highest_degree(grid)
+    band, top, refits = 0, highest_degree(grid), REFITS * missing.any()
+    if len(grid) > gaps.FINE_POINTS:
+        # Here every transform is slow, whatever its band.
+        band, refits = FINE_FROM // 2, 0
+        gaps.fill_gaps(field.numpy(), missing, grid, FINE_FROM)
     while True:
         band = min(2 * band + 1, top)
         fit, back = analysis(grid, band), synthesis(grid, band)
         coefficients = fit(field)
-        for _ in range(REFITS if holes.any() else 0):
+        for _ in range(refits):
             field = torch.where(holes, back(coefficients), field)
             coefficients = fit(field)
-        if band == top or share(band) >= SHARE:
-            degree = bisect_left(range(band), SHARE, key=share)
+        share.cache_clear()
+        if (enough := share(band) >= SHARE) or band == top:
+            degree = bisect_left(range(band), SHARE, key=share) if enough else band
             return {"degree": degree, "share": rounded(share(degree))}
 
 

@@ -14,6 +14,7 @@ from spherical.data.bands import ToCoefficients
 from spherical.errors import SphericalError
 from spherical.geometry.grid import Grid
 from spherical.geometry.harmonics import band_limit_of, harmonic_count
+from spherical.geometry.recomputed import built_in
 from spherical.geometry.transforms import analysis, require_resolved, synthesis, tangent_analysis
 from spherical.models.modes import evaluating
 
@@ -100,4 +101,4 @@ def forget_transforms() -> None:
 
 @lru_cache(maxsize=4)
 def _transform(make: Callable[..., nn.Module], grid: Grid, *options: Any) -> nn.Module:
-    return make(grid, *options).double()
+    return built_in(torch.float64, make, grid, *options)

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from spherical.geometry.condensed import condenses
-from spherical.geometry.grid import Grid, search_tree
+from spherical.geometry.grid import Grid, pieces, search_tree
 from spherical.geometry.healpix import healpix
 from spherical.limits import MAX_TABLE_BYTES, require_bytes
 
@@ -35,8 +35,7 @@ def local_average(source: Grid, target: Grid) -> Callable[[np.ndarray], np.ndarr
         f"averaging from the {source} to the {target}", 12 * len(target) * count, MAX_TABLE_BYTES
     )
     index, shares = np.empty(shape, np.int32), np.empty(shape)
-    for start in range(0, len(target), step := CHUNK_PAIRS // count + 1):
-        rows = slice(start, start + step)
+    for rows in pieces(len(target), CHUNK_PAIRS // count + 1):
         distances, index[rows] = search_tree(source).query(target.at(rows), k=count)
         squares = distances**2 + 1e-30
         weights = (1 - squares / (1.1 * squares[:, -1:])) ** 2

@@ -1,7 +1,7 @@
 """Points on the sphere with the weights that integrate over it."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -167,13 +167,16 @@ def on_rings(colatitudes: np.ndarray, ring: np.ndarray, longitudes: np.ndarray) 
     return np.stack(xyz, axis=-1)
 
 
+def pieces(count: int, size: int = PIECE) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
 def in_pieces(make: Callable[[slice], np.ndarray], count: int) -> np.ndarray:
     """``make(slice(0, count))``, without the scratch space of making it all at once."""
     first = make(slice(0, PIECE))
     whole = np.empty((count, *first.shape[1:]), first.dtype)
-    for start in range(0, count, PIECE):
-        rows = slice(start, start + PIECE)
-        whole[rows] = make(rows) if start else first
+    for rows in pieces(count):
+        whole[rows] = make(rows) if rows.start else first
     return whole
 
 

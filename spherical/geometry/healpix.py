@@ -135,9 +135,8 @@ class Healpix(RingGrid):
         sines, heights = self._sines_and_heights
         best = (radius * sines[ring] * across + z * heights[ring]).argmax(axis=0)
         chosen = best * len(z) + np.arange(len(z))
-        numbers = self.starts[ring.take(chosen)] + step.take(chosen).astype(int) % counts.take(
-            chosen
-        )
+        ring, step = ring.take(chosen), step.take(chosen).astype(int)
+        numbers = self.starts[ring] + step % self.counts[ring]
         return self.nested_numbers[numbers] if self.nested else numbers
 
     @cached_property

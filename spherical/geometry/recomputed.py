@@ -1,6 +1,7 @@
 """Modules whose tables are too large to keep in float64, and are computed again when cast."""
 
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
 
@@ -51,6 +52,18 @@ def shared(kind: Callable[..., Kind], place: Place, *arguments: Hashable) -> Kin
     return module
 
 
+_precision: ContextVar[torch.dtype | None] = ContextVar("precision", default=None)
+
+
+def built_in(dtype: torch.dtype, make: Callable[..., nn.Module], *arguments: Any) -> nn.Module:
+    """``make(*arguments).to(dtype)``, without first computing its tables in float32."""
+    token = _precision.set(dtype)
+    try:
+        return make(*arguments).to(dtype)
+    finally:
+        _precision.reset(token)
+
+
 class Recomputed(nn.Module):
     """Runs ``kind(place, *arguments)``, and builds it again for each new precision or device."""
 
@@ -59,7 +72,7 @@ class Recomputed(nn.Module):
     def __init__(self, kind: Callable[..., Fixed], *arguments: Hashable) -> None:
         super().__init__()
         self.kind, self.arguments = kind, arguments
-        default = torch.empty(0)
+        default = torch.empty(0, dtype=_precision.get())
         self.fixed = shared(kind, Place(default.dtype, default.device), *arguments)
 
     def forward(self, *operands: Tensor | None) -> Tensor:

@@ -1,27 +1,25 @@
 """Moving fields from one grid to another."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Literal
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor
 
 from spherical.errors import SphericalError
 from spherical.geometry.averages import local_average
-from spherical.geometry.grid import PIECE, Grid, in_pieces
-from spherical.geometry.harmonics import degrees, harmonic_count
+from spherical.geometry.gaps import fill_gaps
+from spherical.geometry.grid import PIECE, Grid, in_pieces, pieces
+from spherical.geometry.harmonics import harmonic_count
+from spherical.geometry.recomputed import built_in
 from spherical.geometry.resolution import ceiling
 from spherical.geometry.transforms import analysis, highest_degree, synthesis
 
 # Work on about this many values at a time, so that memory does not grow with the input.
 CHUNK_VALUES = 2**23
-# Holes first take their values from among at most so many points.
-FILLING_POINTS = 2**21
-# Each smooths the filling of holes a little further in from their edges.
-FILLING_STEPS = 16
 
 
 def resample(
@@ -126,18 +124,17 @@ class _Route:
         self.nearest = in_pieces(
             lambda rows: source.nearest(_told_apart(target, rows)), len(target)
         )
-        self.transform = cache(lambda make, grid, lmax, dtype: make(grid, lmax).to(dtype))
+        self.transform = cache(built_in)
 
     @cached_property
     def reorders(self) -> bool:
         """Whether the target has the source's points, and no others."""
         if len(self.target) < (needed := len(self.source.weighted)):
             return False
-        pieces = (slice(start, start + PIECE) for start in range(0, len(self.target), PIECE))
-        gaps = (self.source.at(self.nearest[rows]) - self.target.at(rows) for rows in pieces)
-        return (
-            all(np.linalg.norm(gap, axis=1).max() < 1e-6 for gap in gaps)
-            and np.count_nonzero(np.bincount(self.nearest)) >= needed
+        parts = pieces(len(self.target))
+        gaps = (self.source.at(self.nearest[rows]) - self.target.at(rows) for rows in parts)
+        return all(np.linalg.norm(gap, axis=1).max() < 1e-6 for gap in gaps) and bool(
+            np.count_nonzero(np.bincount(self.nearest)) >= needed
         )
 
     @cached_property
@@ -162,50 +159,22 @@ class _Route:
     @torch.no_grad()
     def smoothly(self, fields: np.ndarray) -> np.ndarray:
         columns = fields.transpose(1, 0, 2).copy().reshape(len(self.source), -1)
-        missing, local = ~np.isfinite(columns), self.local
-        if has_gaps := missing.any():
-            _fill_from_nearest(columns, missing, self.source)
+        missing, local, (fitted, kept) = ~np.isfinite(columns), self.local, self.bands
+        if missing.any():
+            fill_gaps(columns, missing, self.source, fitted, self.transform)
         field = torch.from_numpy(columns)
         # Float32 would spend its digits on an offset.
         means = field[:: len(field) // PIECE + 1].double().mean(dim=0).to(field.dtype)
         field -= means
-        fitted, kept = self.bands
-        fit = self.transform(analysis, self.source, fitted, field.dtype)
-        if has_gaps and (holed := missing.any(axis=0) & ~missing.all(axis=0)).any():
-            field[:, holed] = self._smoothed_in(
-                torch.from_numpy(missing[:, holed]), field[:, holed], fit
-            )
-        coefficients = fit(field)[: harmonic_count(kept)]
-        result = self.transform(synthesis, self.target, kept, field.dtype)(coefficients).numpy()
+        transform = partial(self.transform, field.dtype)
+        coefficients = transform(analysis, self.source, fitted)(field)[: harmonic_count(kept)]
+        result = transform(synthesis, self.target, kept)(coefficients).numpy()
         if local is not None:
-            field -= self.transform(synthesis, self.source, kept, field.dtype)(coefficients)
+            field -= transform(synthesis, self.source, kept)(coefficients)
             result += local(field.numpy())
         result += means.numpy()
         result[missing[self.nearest]] = np.nan
         return result.reshape(len(result), len(fields), -1).transpose(1, 0, 2)
-
-    def _smoothed_in(self, holes: Tensor, field: Tensor, fit: nn.Module) -> Tensor:
-        """Lessen the field's bending, by conjugate gradients on the values in its holes.
-
-        A crease at a hole's edge would ring far into the known values.
-        """
-        back = self.transform(synthesis, self.source, self.bands[0], field.dtype)
-        degree = field.new_tensor(degrees(self.bands[0]))[:, None]
-        smooth_share = 1 - (degree / (self.bands[0] + 1)) ** 4
-        areas = field.new_tensor(self.source.weights)
-
-        def bending(values: Tensor) -> Tensor:
-            return (values - back(smooth_share * fit(values))) * holes
-
-        direction = residual = -bending(field)
-        size = areas @ residual.square()
-        for _ in range(FILLING_STEPS):
-            bent = bending(direction)
-            stride = (size / (areas @ (direction * bent))).nan_to_num(0, 0, 0)
-            field, residual = field + stride * direction, residual - stride * bent
-            before, size = size, areas @ residual.square()
-            direction = residual + (size / before).nan_to_num(0, 0, 0) * direction
-        return field
 
 
 _route = lru_cache(maxsize=1)(_Route)
@@ -218,22 +187,3 @@ def _told_apart(grid: Grid, rows: slice) -> np.ndarray:
         longitudes = grid.longitudes[rows][on_pole]
         points[on_pole, :2] = 1e-7 * np.stack([np.cos(longitudes), np.sin(longitudes)], axis=-1)
     return points
-
-
-def _fill_from_nearest(columns: np.ndarray, missing: np.ndarray, grid: Grid) -> None:
-    from scipy.spatial import KDTree
-
-    alike: dict[bytes, list[int]] = {}
-    for column in np.flatnonzero(missing.any(axis=0)):
-        alike.setdefault(np.packbits(missing[:, column]).tobytes(), []).append(int(column))
-    for group in alike.values():
-        holes, known = (np.flatnonzero(missing[:, group[0]] == side) for side in (True, False))
-        if len(known):
-            known = known[:: len(known) // FILLING_POINTS + 1].copy()
-            tree = KDTree(grid.at(known), balanced_tree=False, compact_nodes=False)
-            for some in np.array_split(holes, len(holes) // PIECE + 1):
-                # Deep in a hole, an exact search is slow and any near value will do.
-                nearest = known[tree.query(grid.at(some), eps=0.2)[1]]
-                columns[some[:, None], group] = columns[nearest[:, None], group]
-        else:
-            columns[:, group] = 0

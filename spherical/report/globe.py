@@ -18,7 +18,7 @@ from spherical.data.fields.file import layout
 from spherical.data.values import as_inputs, as_values
 from spherical.errors import SphericalError
 from spherical.geometry.angles import angles, direction
-from spherical.geometry.grid import Grid
+from spherical.geometry.grid import Grid, pieces
 from spherical.limits import require_range
 from spherical.report.lookup import harmonic, linear, middle
 from spherical.report.plotting import STYLE
@@ -32,6 +32,8 @@ MAX_PANELS = 24
 COARSE_POINTS = 3000
 # The share of the values, at each end, that is left off the colour scale if it lies far out.
 OUTLIERS = 0.005
+# Those ends are judged from at most so many values.
+SCALE_SAMPLE = 2**20
 # Pixels between arrows, which is also the length of a fast one.
 ARROW_SPACING = 20
 
@@ -230,7 +232,9 @@ def _scale(known: np.ndarray, vmin: float | None, vmax: float | None) -> tuple[f
     """The ends of the colour scale, and the colour map that suits them."""
     if not len(known):
         return 0, 1, "viridis"
-    low, high = np.quantile(known, [OUTLIERS, 1 - OUTLIERS])
+    few = len(known) <= SCALE_SAMPLE
+    sample = known if few else np.random.default_rng(0).choice(known, SCALE_SAMPLE)
+    low, high = np.quantile(sample, [OUTLIERS, 1 - OUTLIERS])
     if low == high or np.ptp(known) < 1.5 * (high - low) or _whole(known):
         low, high = known.min(), known.max()
     low, high = float(low), float(high)
@@ -241,7 +245,7 @@ def _scale(known: np.ndarray, vmin: float | None, vmax: float | None) -> tuple[f
 
 
 def _whole(values: np.ndarray) -> bool:
-    return np.array_equal(values, np.floor(values))
+    return all(np.array_equal(values[rows], np.floor(values[rows])) for rows in pieces(len(values)))
 
 
 def _height(axes: Axes, view: View) -> float:

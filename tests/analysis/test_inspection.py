@@ -10,6 +10,7 @@ from spherical.analysis import inspection
 from spherical.analysis.inspection import variance_degree
 from spherical.cli.data import inspect
 from spherical.errors import SphericalError
+from spherical.geometry import gaps
 from spherical.geometry.healpix import healpix
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.latlon import panorama
@@ -71,3 +72,12 @@ def test_inspect_describes_and_draws_a_file_and_replaces_nothing(tmp_path, monke
     for words in "5 × 8", "4 time × 3 level", "2001-01-30 to 2001-02-02", "m/s", "from 5 of the":
         assert words in text
     assert Image.open(tmp_path / "winds.png").format == "PNG"
+
+
+def test_a_very_fine_grid_gives_the_same_degree_without_refits(monkeypatch):
+    monkeypatch.setattr(gaps, "FINE_POINTS", 4000)
+    monkeypatch.setattr(gaps, "BLOCK_NSIDES", (16, 16))
+    monkeypatch.setattr(inspection, "FINE_FROM", 15)
+    grid = healpix(32)
+    values = np.where(abs(grid.points[:, 2]) < 0.1, np.nan, 280 + waves(grid, {2: 0.5, 5: 0.5}))
+    assert variance_degree(values[None], grid)["degree"] == 5

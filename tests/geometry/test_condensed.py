@@ -7,7 +7,7 @@ import torch
 import spherical
 from spherical.data import values
 from spherical.data.scaling import measure
-from spherical.geometry import condensed, resampling
+from spherical.geometry import condensed, gaps
 from spherical.geometry.averages import local_average
 from spherical.geometry.harmonics import harmonics
 from spherical.geometry.healpix import Healpix, healpix
@@ -48,7 +48,8 @@ def test_transforms_are_the_harmonics_and_their_least_squares_fit(grid, spin):
 
 
 def test_a_map_with_gaps_is_resampled_and_drawn_without_the_grids_points(grid, monkeypatch):
-    monkeypatch.setattr(resampling, "FILLING_POINTS", 4000)
+    monkeypatch.setattr(gaps, "FINE_POINTS", 4000)
+    monkeypatch.setattr(gaps, "BLOCK_NSIDES", (16, 16))
     x, target = points_of(grid)[:, 0], healpix(4)
     moved = spherical.resample(np.where(x > 0.8, np.nan, x**2), grid, target)
     x = target.points[:, 0]

@@ -2,15 +2,18 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from scipy.spatial import KDTree
 
 from spherical import SphericalError
+from spherical.geometry import gaps
 from spherical.geometry.harmonics import harmonics
 from spherical.geometry.healpix import healpix
 from spherical.geometry.icosphere import icosphere
 from spherical.geometry.latlon import latlon, panorama
 from spherical.geometry.points import points
 from spherical.geometry.quadrature import gauss
+from spherical.geometry.recomputed import Fixed
 from spherical.geometry.resampling import resample
 from spherical.geometry.rotations import random_rotations
 from spherical.geometry.sampling import driscoll_healy
@@ -120,3 +123,27 @@ def test_labels_keep_their_values_and_type():
 def test_what_cannot_be_resampled_is_named(values, options, cause):
     with pytest.raises(SphericalError, match=cause):
         resample(values, CLOUD, POLES, **options)
+
+
+@pytest.mark.parametrize("source", [panorama(64), healpix(32), healpix(24)], ids=str)
+def test_a_very_fine_grids_gaps_are_filled_by_blocks(source, monkeypatch):
+    monkeypatch.setattr(gaps, "FINE_POINTS", 4000)
+    monkeypatch.setattr(gaps, "BLOCK_NSIDES", (16, 16))
+    x, y, z = source.points.T
+    columns = 1000 + np.stack([z, x * y, x, x], axis=1)
+    expected, missing = columns.copy(), np.zeros(columns.shape, bool)
+    missing[abs(z) < 0.2, 0] = missing[::7, 1] = missing[:, 3] = True
+    columns[missing], expected[:, 3] = np.nan, 0
+    gaps.fill_gaps(columns, missing, source, 8)
+    np.testing.assert_array_equal(columns[~missing], expected[~missing])
+    # The nearest known value would be off by 0.2.
+    np.testing.assert_allclose(columns, expected, rtol=0, atol=0.06)
+
+
+def test_float64_values_build_no_float32_tables(monkeypatch):
+    built, keep = set(), Fixed.keep
+    monkeypatch.setattr(
+        Fixed, "keep", lambda *given: (built.add(given[0].place.dtype), keep(*given))
+    )
+    resample(np.zeros(2 * 53**2), panorama(53), panorama(51))
+    assert built == {torch.float64}
