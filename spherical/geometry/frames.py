@@ -14,7 +14,7 @@ from spherical.geometry.symmetry import octant, parity_classes, sample_octant
 from spherical.limits import MAX_DEGREE, MAX_TABLE_BYTES, require_bytes, require_range
 
 # Up to these many entries, a folded matrix beats a transform in two steps.
-FOLDED_ON_RINGS, FOLDED_ELSEWHERE = 2**23, 2**28
+FOLDED_ON_RINGS, FOLDED_ELSEWHERE = 2**20, 2**28
 # Finding the fold of more points than this takes longer than it saves.
 FOLDED_POINTS = 2**16
 # From this degree on, all 120 symmetries of the icosahedron beat the eight flips.

@@ -34,7 +34,7 @@ from spherical.geometry.tables import TableModule
 from spherical.limits import MAX_DEGREE, require_range
 
 # Up to these many entries, a dense matrix beats a transform in two steps.
-DENSE_ON_RINGS, DENSE_ELSEWHERE = 2**19, 2**23
+DENSE_ON_RINGS, DENSE_ELSEWHERE = 2**17, 2**23
 
 
 class DenseMatrix(TableModule):
