@@ -52,7 +52,7 @@ class Standardiser(TableModule):
             )
         field = shaped.transpose(0, 1).contiguous()
         if field.dtype is mean.dtype:
-            field = (field - mean) / self.std
+            field = field.sub(mean).div_(self.std)
         else:
             field = (field - self.exact_mean.to(field.device)).to(mean.dtype) / self.std
         if self.masked:

@@ -9,7 +9,7 @@ from spherical.geometry.grid import Grid
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import analysis, synthesis
 from spherical.layers.types import ANY, FIELD, coefficients_type
-from spherical.ops.gelu import Gelu
+from spherical.ops.gelu import gelu
 
 
 class GELU(nn.Module):
@@ -18,7 +18,7 @@ class GELU(nn.Module):
     input_type = output_type = ANY
 
     def forward(self, field: Tensor) -> Tensor:
-        return Gelu()(field)
+        return gelu(field)
 
 
 class BandAnalysis(nn.Module):

@@ -1,4 +1,4 @@
-"""A sequence of layers that runs its spin blocks together."""
+"""A sequence of layers that runs its spin blocks together, and costs little to call."""
 
 from typing import TypeGuard, TypeVar
 
@@ -14,40 +14,47 @@ from spherical.ops.torch_private import has_hooks
 Kind = TypeVar("Kind", bound=nn.Module)
 
 
-class BlockSequence(nn.Sequential):
+class QuickSequential(nn.Sequential):
     """``nn.Sequential``, but a run of blocks, with any zonal filters after it, is one `Chain`.
 
-    A layer that has a hook, or whose ``forward`` was replaced, is called as usual.
+    Other layers have their ``forward`` called directly, which tells at batch 1. If any layer has a
+    hook, all are called as usual.
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        if torch.compiler.is_compiling():
+        if torch.compiler.is_compiling() or has_hooks(*self):
             return super().forward(input)
-        values, waiting, spins = input, list[Step](), None
+        waiting: list[Step] = []
+        values, spins = input, None
         for layer in self:
+            if not waiting and not isinstance(layer, Block):
+                values = layer.forward(values)
+                continue
             steps, own_spins = _as_steps(layer)
             if waiting and not (steps and own_spins in (None, spins)):
                 values, waiting = Chain(waiting, vetted=True).run(values), []
-            if steps and (waiting or own_spins):
+            if steps:
                 waiting, spins = waiting + steps, own_spins or spins
             else:
-                values = layer(values)
+                values = layer.forward(values)
         return Chain(waiting, vetted=True).run(values) if waiting else values
 
 
 def _as_steps(layer: nn.Module) -> tuple[list[Step], torch.Size | None]:
     """No steps, unless all suit the loop; and the shape of an activation's waves."""
-    if _is_plain(layer, Block):
-        mix, activation = layer.filter, layer.activation
-        if (steps := _filter_steps(mix)) and _is_plain(activation, SpinActivation):
-            step = activation.step(layer.bias)
-            if step.suits_loop():
-                return [*steps, step], step.waves.shape
-    return _filter_steps(layer), None
+    if not _is_plain(layer, Block):
+        return _filter_steps(layer), None
+    mix, activation = layer.filter, layer.activation
+    plain = _is_plain(activation, SpinActivation) and not has_hooks(mix, activation)
+    if plain and (steps := _filter_steps(mix)):
+        step = activation.step(layer.bias)
+        if step.suits_loop():
+            return [*steps, step], step.waves.shape
+    return [], None
 
 
 def _is_plain(layer: nn.Module, kind: type[Kind]) -> TypeGuard[Kind]:
-    return getattr(layer.forward, "__func__", None) is kind.forward and not has_hooks(layer)
+    return getattr(layer.forward, "__func__", None) is kind.forward
 
 
 def _filter_steps(mix: nn.Module) -> list[Step]:

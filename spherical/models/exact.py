@@ -8,7 +8,7 @@ from torch import nn
 from spherical.errors import SphericalError
 from spherical.layers.activation import BandAnalysis
 from spherical.layers.pooling import LogPower
-from spherical.layers.sequence import BlockSequence
+from spherical.layers.sequence import QuickSequential
 from spherical.layers.spectral import ZonalFilter
 from spherical.layers.spin import SpinBlock
 from spherical.models.domain import Degree, Domain, Width
@@ -37,4 +37,4 @@ def build(
         channels = 3 * widths[index]
     body["readout"] = ZonalFilter(channels, features, limits[-1], knots=3, separable=True)
     body["power"] = LogPower()
-    return BlockSequence(body)
+    return QuickSequential(body)

@@ -11,6 +11,7 @@ from spherical.layers.activation import GELU
 from spherical.layers.linear import PointwiseLinear
 from spherical.layers.normalisation import SphereNorm
 from spherical.layers.pooling import SphereMean
+from spherical.layers.sequence import QuickSequential
 from spherical.layers.types import FIELD
 from spherical.models.domain import Domain, Width
 
@@ -50,4 +51,4 @@ def build(
             body[f"norm{number}"] = SphereNorm(grid)
         body[f"activation{number}"] = GELU()
     body["mean"] = SphereMean(grid)
-    return nn.Sequential(body)
+    return QuickSequential(body)

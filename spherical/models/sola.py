@@ -21,6 +21,7 @@ from spherical.layers.activation import GELU
 from spherical.layers.attention import SoLALayer, Variant
 from spherical.layers.normalisation import SphereNorm
 from spherical.layers.pooling import SphereMean
+from spherical.layers.sequence import QuickSequential
 from spherical.layers.types import FIELD
 from spherical.models.domain import Depth, Domain, Width
 
@@ -78,7 +79,7 @@ def build(
             body[f"norm{number}"] = SphereNorm(grid)
         body[f"activation{number}"] = GELU()
     body["mean"] = SphereMean(grid)
-    return nn.Sequential(body)
+    return QuickSequential(body)
 
 
 def _neighbourhood(

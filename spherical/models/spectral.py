@@ -9,6 +9,7 @@ from torch import nn
 from spherical.geometry.transforms import require_resolved
 from spherical.layers.activation import GELU, BandAnalysis, OversampledActivation
 from spherical.layers.pooling import CoefficientMean, SphereMean
+from spherical.layers.sequence import QuickSequential
 from spherical.layers.spectral import SpectralConvLayer, ZonalFilter
 from spherical.models.domain import Degree, Domain, Width
 
@@ -24,7 +25,7 @@ def build(
     grid, band = domain.grid, domain.band_limit
     require_resolved(domain.grid, lmax)
     if oversampling is None:
-        return nn.Sequential(
+        return QuickSequential(
             OrderedDict(
                 conv1=SpectralConvLayer(grid, domain.channels, dim, lmax, band),
                 activation1=GELU(),
@@ -33,7 +34,7 @@ def build(
                 mean=SphereMean(grid),
             )
         )
-    return nn.Sequential(
+    return QuickSequential(
         OrderedDict(
             analysis=BandAnalysis(grid, lmax, band),
             conv1=ZonalFilter(domain.channels, dim, lmax),

@@ -13,7 +13,7 @@ from spherical.layers.activation import BandAnalysis
 from spherical.layers.bearings import BearingActivation
 from spherical.layers.magnifier import Magnifier
 from spherical.layers.pooling import LogPower
-from spherical.layers.sequence import BlockSequence
+from spherical.layers.sequence import QuickSequential
 from spherical.layers.spectral import ZonalFilter
 from spherical.layers.spin import Block
 from spherical.models.domain import Degree, Domain, Width
@@ -53,4 +53,4 @@ def build(
         body[f"block{index + 1}"], channels = Block(mix, activation), outputs
     body["readout"] = ZonalFilter(channels, features, bands[-1], knots=3, separable=True)
     body["power"] = LogPower()
-    return BlockSequence(body)
+    return QuickSequential(body)

@@ -32,12 +32,17 @@ class Convolution(Operation):
         """The modules check their own inputs, so `suits_loop` leaves a wrong shape to them."""
 
     def with_torch(self, *operands: Tensor) -> Tensor:
-        return self.synthesis(self.mix(self.analysis(operands[0])))
+        fit, mix, back = self.analysis, self.mix, self.synthesis
+        if torch.compiler.is_compiling() or has_hooks(fit, mix, back):
+            return back(mix(fit(operands[0])))
+        return back.forward(mix.forward(fit.forward(operands[0])))
 
     def suits_loop(self, *operands: Tensor) -> bool:
+        if torch.is_grad_enabled():
+            return False
         fit, mix, back, shape = self.analysis, self.mix, self.synthesis, operands[0].shape
         known = self.zonal and isinstance(fit, Folded) and isinstance(back, Folded)
-        if torch.is_grad_enabled() or not known or len(shape) != 3 or has_hooks(fit, mix, back):
+        if not known or len(shape) != 3 or has_hooks(fit, mix, back):
             return False
         self.spectrum, self.tables = mix.spectrum(), fit.loop_tables + back.loop_tables
         count, inputs, outputs = self.spectrum.shape

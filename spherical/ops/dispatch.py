@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from spherical.ops.cpu.launch import LoopUnavailable
-from spherical.ops.torch_private import has_storage, operators_are_watched
+from spherical.ops.torch_private import has_storage, is_tracing, operators_are_watched
 
 Gradients = Sequence[Tensor | None]
 
@@ -108,7 +108,7 @@ def _loops_can_take(*tensors: Tensor) -> bool:
         if not (tensor.is_cpu and has_storage(tensor)) or tensor.is_neg():
             return False
     return _loops_on and not (
-        operators_are_watched() or torch.is_autocast_enabled("cpu") or torch.jit.is_tracing()
+        operators_are_watched() or torch.is_autocast_enabled("cpu") or is_tracing()
     )
 
 

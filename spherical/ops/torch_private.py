@@ -13,6 +13,8 @@ from torch.nn.modules import module as modules
 
 # False for sparse tensors, and for the gradients of `is_grads_batched`.
 has_storage = torch._C._has_storage
+# ``torch.jit.is_tracing``, less two calls.
+is_tracing = torch._C._is_tracing
 
 
 def operators_are_watched() -> bool:
@@ -25,11 +27,11 @@ def operators_are_watched() -> bool:
 
 
 def has_hooks(*children: nn.Module) -> bool:
-    """Whether calling any of these modules would run a hook."""
+    """Whether calling any of these modules would run a hook, or code from ``Module.compile``."""
     for child in children:
         if child._forward_hooks or child._forward_pre_hooks:
             return True
-        if child._backward_hooks or child._backward_pre_hooks:
+        if child._backward_hooks or child._backward_pre_hooks or child._compiled_call_impl:
             return True
     return bool(modules._has_any_global_hook())
 
@@ -40,10 +42,10 @@ def shortcut(name: str, kind: Literal["buffers", "modules"]) -> Any:
     registry = f"_{kind}"
 
     def find(module: nn.Module) -> Any:
-        members = getattr(module, registry)
-        if name not in members:
-            raise AttributeError(name)
-        return members[name]
+        try:
+            return module.__dict__[registry][name]
+        except KeyError:
+            raise AttributeError(name) from None
 
     return property(find)
 

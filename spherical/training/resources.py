@@ -1,8 +1,9 @@
 """The device, the memory and the threads that training needs."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import psutil
 import torch
@@ -17,8 +18,6 @@ from spherical.training.settings import TrainingSettings
 
 # Gradients and temporaries add about half as much again to what a forward pass keeps.
 TEMPORARIES = 1.5
-# A batch that keeps this many bytes is large enough for every CPU loop.
-PROBE_BYTES = 2**25
 # If torch's own operators keep fewer values than this, they gain nothing from more threads.
 THREADED_FROM = 2**17
 
@@ -54,16 +53,23 @@ def keep_freed_memory() -> None:
 
 
 def require_memory(model: Network, batch_size: int) -> None:
-    """Refuse a batch that would not fit on the model's device, judging from small ones there."""
+    """Refuse a batch that would not fit on the model's device, judging from smaller ones there.
+
+    A tiny batch overstates each item's share, as it may keep copies of weights that a larger
+    one's CPU loops do without. So the batch grows for as long as that could change the verdict.
+    """
     device = model.vertices.device
     # The optimiser keeps four copies of the weights.
     limit, fixed = total_memory(device), 16 * model.parameter_count()
-    per_item = _bytes_per_item(model, 1)
-    if fixed + TEMPORARIES * per_item * batch_size > limit and 0 < per_item < PROBE_BYTES // 2:
-        # The smallest batches run torch's operators where larger ones run loops, which keep less.
-        per_item = _bytes_per_item(model, int(min(PROBE_BYTES / per_item, batch_size / 2)))
+    count, needed = 1, math.inf
+    while True:
+        kept, before = _bytes_kept(model, count), needed
+        needed = fixed + TEMPORARIES * kept * batch_size / count
+        if needed <= limit or needed > 0.98 * before or kept > limit / 32:
+            break
+        count = min(4 * count, batch_size)
     what = f"training on {device} with batch_size {batch_size} on this grid and at this width"
-    require_bytes(what, fixed + TEMPORARIES * per_item * batch_size, limit)
+    require_bytes(what, needed, limit)
 
 
 def total_memory(device: torch.device) -> int:
@@ -88,11 +94,8 @@ def sharing_threads(model: Network, batch_size: int) -> AbstractContextManager[N
     return nullcontext() if threaded else threads_for_loops_only()
 
 
-def _bytes_per_item(model: Network, count: int) -> float:
-    return (_bytes_kept(model, 2 * count) - _bytes_kept(model, count)) / count
-
-
 def _bytes_kept(model: Network, count: int) -> int:
+    """For the backward pass, beyond the model's own weights and tables."""
     storages = set()
 
     def note(tensor: Tensor) -> Tensor:
@@ -101,7 +104,8 @@ def _bytes_kept(model: Network, count: int) -> int:
 
     with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
         _trial(model, count)
-    return sum(storage.nbytes() for storage in storages)
+    own = {tensor.untyped_storage() for tensor in chain(model.parameters(), model.buffers())}
+    return sum(storage.nbytes() for storage in storages - own)
 
 
 def _values_kept_by_torch(result: Tensor) -> Iterator[int]:

@@ -17,7 +17,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from spherical import SphericalError, layers
 from spherical.geometry.quadrature import quadrature
 from spherical.geometry.transforms import synthesis
-from spherical.layers.sequence import BlockSequence
+from spherical.layers.sequence import QuickSequential
 from spherical.ops import torch_private
 from tests.ops.spying import loops_run
 from tests.ops.test_loops import MESH, NEAR, assert_agree
@@ -28,7 +28,7 @@ LAYERS = {
     "bearings": (lambda: layers.BearingActivation(quadrature(11), 1, 1, 4, 3), 25),
     "block": (lambda: layers.SpinBlock(3, 2, 4, 3, knots=2), 25),
     "sequence": (
-        lambda: BlockSequence(layers.SpinBlock(3, 2, 4, 3, 2), layers.ZonalFilter(6, 2, 3)),
+        lambda: QuickSequential(layers.SpinBlock(3, 2, 4, 3, 2), layers.ZonalFilter(6, 2, 3)),
         25,
     ),
     "pointwise": (lambda: layers.PointwiseLinear(3, 4), 162),
@@ -143,7 +143,7 @@ def test_a_child_that_was_replaced_is_called():
 @torch.no_grad()
 def test_a_sequence_follows_every_edit():
     first, second = layers.SpinBlock(3, 2, 4, 3, 2), layers.SpinBlock(6, 2, 3, 3, 2)
-    layer, values = BlockSequence(first, second), torch.randn(25, 2, 3)
+    layer, values = QuickSequential(first, second), torch.randn(25, 2, 3)
     transposed = nn.Parameter(torch.randn(1, 6, 6).mT)
     edits = [
         lambda: first.filter.weight.data.mul_(2),

@@ -23,7 +23,7 @@ from spherical.layers import (
     SpinProduct,
     ZonalFilter,
 )
-from spherical.layers.sequence import BlockSequence
+from spherical.layers.sequence import QuickSequential
 from spherical.ops.cpu.launch import lanes
 from tests.conftest import ROOT
 from tests.ops.spying import loops_run
@@ -123,7 +123,7 @@ def test_spin_product(width, batch, bands):
 @given(st.integers(1, 7), st.sampled_from([1, 2, 7, 24, 31]), st.sampled_from([1, 3]))
 def test_a_sequence_of_products(width, batch, channels):
     blocks = SpinBlock(channels, width, 5, 3, knots=3), SpinBlock(3 * width, 2, 3, 3, knots=9)
-    layer = BlockSequence(*blocks, ZonalFilter(6, 19, 3, 2, True), ZonalFilter(19, 2, 3))
+    layer = QuickSequential(*blocks, ZonalFilter(6, 19, 3, 2, True), ZonalFilter(19, 2, 3))
     check(SPIN, layer, 36, batch, channels)
     values = torch.randn(36, batch, channels)
     assert_agree([layer(values)], [torch.nn.Sequential(*layer)(values)])

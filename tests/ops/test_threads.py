@@ -1,11 +1,12 @@
 """A loop's result does not depend on which threads took its shares."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 
-from spherical.ops.cpu import threads
+from spherical.ops.cpu import memory, threads
 from spherical.ops.cpu.linear import map_degrees_weight_gradient
 
 
@@ -41,3 +42,9 @@ def test_loops_keep_the_threads_that_torch_gives_up(monkeypatch):
     assert torch.get_num_threads() == 3
     torch.set_num_threads(2)
     assert threads.thread_count() == 2
+
+
+def test_each_thread_has_its_own_scratch_space():
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(lambda: memory.kept_scratch.address).result()
+        assert abs(other - memory.kept_scratch.address) >= 4 * memory.KEPT_SCRATCH

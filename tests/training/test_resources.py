@@ -69,15 +69,13 @@ def test_no_step_reads_from_another_device_or_copies_to_it(case, monkeypatch):
 
 @pytest.mark.parametrize("device", ["cpu", "meta"])
 def test_the_memory_check_measures_the_path_that_will_run(device, monkeypatch):
-    model, batch_size, asked = spherical.make_model("mlp").to(device), 512, []
+    model, batch_size, asked = spherical.make_model("spectral", oversampling=2).to(device), 512, []
     needed = resources.TEMPORARIES * resources._bytes_kept(model, batch_size)
 
-    monkeypatch.setattr(
-        resources, "total_memory", lambda on: asked.append(on.type) or 1.05 * needed
-    )
+    monkeypatch.setattr(resources, "total_memory", lambda on: asked.append(on.type) or 1.1 * needed)
     resources.require_memory(model, batch_size)
     assert asked == [device]
-    monkeypatch.setattr(resources, "total_memory", lambda on: 0.95 * needed)
+    monkeypatch.setattr(resources, "total_memory", lambda on: 0.9 * needed)
     monkeypatch.setattr(type(model), "head_is_untrained", True)
     with pytest.raises(SphericalError, match=f"on {device} with batch_size {batch_size}"):
         spherical.fit(model, IMAGES.repeat(64, 0), LABELS.repeat(64), batch_size=batch_size)

@@ -7,6 +7,7 @@ weights. The rest is for the step's own loop.
 
 from array import array
 from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import torch
@@ -20,7 +21,7 @@ FILTER, RECTIFIER, PRODUCT = range(3)
 
 
 class Record(NamedTuple):
-    numbers: list[int]
+    numbers: tuple[int, ...]
     work: int
     """Multiplications for each item."""
     scratch: int
@@ -31,7 +32,7 @@ def filter_record(interpolation: Tensor, weight: Tensor, gain: Tensor | None = N
     rows, size = degrees * degrees, inputs * outputs
     count = matrices * size + (0 if gain is None else knots * outputs)
     addresses = weight.data_ptr(), 0 if gain is None else gain.data_ptr(), interpolation.data_ptr()
-    numbers = [FILTER, rows, inputs, rows, outputs, count, degrees, knots, *addresses]
+    numbers = FILTER, rows, inputs, rows, outputs, count, degrees, knots, *addresses
     return Record(numbers, rows * size, size + 2 * degrees * lanes() * outputs)
 
 
@@ -42,12 +43,11 @@ def activation_record(
     """``tables`` has the waves and the floors, then those of each synthesis and each analysis."""
     (bearings, components), (inputs, outputs), width = tables[0].shape, counts, bias.shape[0]
     kind, channels = PRODUCT if quadratic else RECTIFIER, components * width
-    numbers = [kind, inputs, channels, outputs, channels, width, points, normalise, bias.data_ptr()]
-    numbers += map(Tensor.data_ptr, tables)
+    numbers = kind, inputs, channels, outputs, channels, width, points, normalise, bias.data_ptr()
     spare = max(map(scratch_rows, tables[2::3]))
     held = 2 * (bearings + components * (max(counts) + points)) + spare
     work = width * (2 * components - 1) * points * (inputs + outputs) // 4
-    return Record(numbers, work, _panel() * held)
+    return Record((*numbers, *map(Tensor.data_ptr, tables)), work, _panel() * held)
 
 
 class Plan(NamedTuple):
@@ -57,18 +57,23 @@ class Plan(NamedTuple):
 
 
 def make_plan(records: Sequence[Record], batch: int, waves: Tensor) -> Plan:
+    return _plan(tuple(records), batch, waves.shape, thread_count())
+
+
+@lru_cache(maxsize=32)
+def _plan(records: tuple[Record, ...], batch: int, waves: torch.Size, threads: int) -> Plan:
     length, table = max(len(record.numbers) for record in records), array("q")
     _, rows, channels, *_ = records[0].numbers
     stages, weights, work, scratch = [(rows + 1) * channels], 0, 0, 0
     for numbers, own_work, own_scratch in records:
-        table.fromlist(numbers + [0] * (length - len(numbers)))
+        table.extend(numbers + (0,) * (length - len(numbers)))
         stages.append((numbers[3] + 1) * numbers[4])
         weights, work, scratch = weights + numbers[5], work + own_work, max(scratch, own_scratch)
     # A task has as many items as a register has lanes, unless that would leave a thread idle.
-    items = -(-batch // max(-(-batch // lanes()), thread_count()))
+    items = -(-batch // max(-(-batch // lanes()), threads))
     kept, largest = _aligned(items * sum(stages)), _aligned(items * max(stages))
     sizes = [batch, items, len(records), length, kept, largest, weights, work, scratch]
-    return Plan(torch.frombuffer(table, dtype=torch.int64), [*sizes, *waves.shape])
+    return Plan(torch.frombuffer(table, dtype=torch.int64), [*sizes, *waves])
 
 
 def chain(values: Tensor, plan: Plan, shape: tuple[int, ...], keep: bool) -> tuple[Tensor, Tensor]:
@@ -109,6 +114,7 @@ def _launch(
     )
 
 
+@cache
 def _panel() -> int:
     return max(16, 2 * lanes())
 

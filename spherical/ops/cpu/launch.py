@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from spherical.ops.cpu.memory import empty
+from spherical.ops.cpu.memory import KEPT_SCRATCH, empty, kept_scratch
 from spherical.ops.cpu.threads import run_shares, thread_count
 
 # Fewer multiplications than this are not worth handing to a thread.
@@ -67,7 +67,9 @@ def launch(
     threads = min(thread_count(), shares) if shares > 1 else 1
     # Rounded up, so that each thread's space starts on a cache line.
     length = -(-scratch // 16) * 16
-    if threads == 1:
+    if threads == 1 and not sums and length <= KEPT_SCRATCH:
+        failed, total = run(0, tasks, kept_scratch.address, arguments), _NO_SUMS
+    elif threads == 1:
         space = empty(reals[0], length)
         failed = run(0, tasks, space.data_ptr(), arguments)
         total = space[:sums].clone() if sums else _NO_SUMS

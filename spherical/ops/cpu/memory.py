@@ -1,6 +1,7 @@
 """Space for a loop to write to."""
 
 import math
+import threading
 
 import numpy as np
 import torch
@@ -9,6 +10,18 @@ from torch import Tensor
 # From this many values on, NumPy asks Linux for huge pages, which torch does not.
 HUGE_FROM = 2**20
 LINE = 16
+KEPT_SCRATCH = 2**18
+
+
+class _KeptScratch(threading.local):
+    """Each thread's own space for small loops, to which an allocation would add a tenth."""
+
+    def __init__(self) -> None:
+        self.space = np.empty(KEPT_SCRATCH + LINE, np.float32)
+        self.address = -(-self.space.ctypes.data // (4 * LINE)) * 4 * LINE
+
+
+kept_scratch = _KeptScratch()
 
 
 def empty(like: Tensor, *shape: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""Hands a `Gelu` or a `Standardise` to its loop. One loop serves for both directions."""
+"""Hands `gelu` or a `Standardise` to its loop. One loop serves for both directions."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""`Gelu`, `Standardise` and their gradients as CPU loops."""
+"""`gelu`, `Standardise` and their gradients as CPU loops."""
 
 import math
 from typing import Any
@@ -17,6 +17,9 @@ from spherical.ops.cpu.loops.simd import (
     zeros,
 )
 
+# Beyond this the tail is under 1e-10. Left to fall, it would make denormals, which are very slow.
+FLAT_FROM = 6.5
+
 
 @inlined
 def gelu_loop(
@@ -27,14 +30,15 @@ def gelu_loop(
     zero = zeros(2)
     for at in range(start * step, min(stop * step, count), len(zero)):
         x = load_first(zero, values + at, count - at)
-        size, bell = maximum(x, zero - x), exp(x * x * -0.5)
+        size = minimum(maximum(x, zero - x), FLAT_FROM)
+        bell = exp(size * size * -0.5)
         # Φ(−|x|) to 1e-7: Abramowitz and Stegun's formula 7.1.26.
         t = 1.0 / (size * (0.3275911 / 2**0.5) + 1.0)
         series = ((t * 1.061405429 - 1.453152027) * t + 1.421413741) * t - 0.284496736
         tail = (series * t + 0.254829592) * t * 0.5 * bell
         if back:
             sign = minimum(maximum(x * 1e30, -1.0), 1.0)
-            slope = sign * (0.5 - tail) + 0.5 + x * bell * (2 * math.pi) ** -0.5
+            slope = sign * (0.5 - tail + size * bell * (2 * math.pi) ** -0.5) + 0.5
             made = slope * load_first(zero, gradient + at, count - at)
         else:
             made = maximum(x, 0.0) - size * tail
