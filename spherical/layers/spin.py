@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid
 from spherical.geometry.harmonics import band_limit_of, harmonic_count
-from spherical.geometry.quadrature import quadrature
+from spherical.geometry.quadrature import gauss_legendre, quadrature
 from spherical.geometry.tables import TableModule
 from spherical.geometry.transforms import analysis, synthesis, tangent_analysis, tangent_synthesis
 from spherical.layers.spectral import ZonalFilter
@@ -102,8 +102,9 @@ class SpinProduct(SpinActivation):
 
     def truncation(self, coefficients: Tensor, bias: Tensor | None = None) -> float:
         lmax = band_limit_of(len(coefficients))
-        untruncated = SpinProduct(self.width, lmax, min(2 * lmax, MAX_DEGREE)).to(coefficients)
-        whole = untruncated(coefficients, bias)
+        # Transforms on rings are far quicker to build, and these are used once.
+        untruncated = SpinProduct(self.width, lmax, min(2 * lmax, MAX_DEGREE), gauss_legendre)
+        whole = untruncated.to(coefficients)(coefficients, bias)
         return float(whole[self.counts[1] :].norm() / whole.norm().clamp(min=1e-30))
 
 
