@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import torch
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from spherical.analysis.probing import random_coefficients, relative_error, to_field
@@ -20,6 +21,8 @@ from spherical.models.network import Network
 TOLERANCE = 1e-4
 # Rounding can tip a quantised sample by a whole level.
 QUANTISED_TOLERANCE = 1e-2
+# Rewriting a graph's patterns saves a tenth of its run, in a time that grows as its size squared.
+REWRITTEN_NODES = 2000
 
 
 def export_onnx(model: Network, path: str | os.PathLike[str], projection: bool = False) -> float:
@@ -66,9 +69,16 @@ def to_onnx(model: Network, projection: bool = False) -> bytes:
             input_names=["images" if projection else "signals"],
             output_names=["logits" if model.units is None else "values"],
             dynamic_shapes=({0: "batch"},),
+            optimize=False,
             verbose=False,
         )
-    assert program is not None
+        assert program is not None
+        if len(program.model.graph) <= REWRITTEN_NODES:
+            program.optimize()
+        else:
+            optimizer.inline(program.model)
+            optimizer.fold_constants(program.model)
+            optimizer.remove_unused_nodes(program.model)
     program.model.metadata_props["config"] = to_json(model.config.model_dump())
     program.model.metadata_props["class_names"] = to_json(model.class_names)
     # Each node would otherwise carry a stack trace, with this machine's paths.

@@ -17,8 +17,10 @@ def run(path, inputs):
 
 
 @pytest.mark.parametrize("name", ["sola", "mlp", "exact", "softmax"])
-def test_onnx_agrees_with_torch_on_digits(name, digits, tmp_path):
+def test_onnx_agrees_with_torch_on_digits(name, digits, tmp_path, monkeypatch):
     if name == "softmax":
+        # As a large graph is treated.
+        monkeypatch.setattr("spherical.export.REWRITTEN_NODES", 0)
         model = spherical.make_model("sola", variant="softmax", heads=4)
     else:
         model = spherical.load(FIXTURES / f"{name}.pt")
