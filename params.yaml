@@ -87,7 +87,7 @@ models:
       knots: [5, 3, 2, 2, 2] # Learned values along each filter's spectrum.
       features: 20 # Invariants that reach the head.
     training:
-      epochs: 8
+      epochs: 14
       label_smoothing: 0.05
       weight_decay: 0.02
 
