@@ -1,6 +1,7 @@
 """Commands that use a checkpoint."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,9 @@ from typer import Argument, Option
 from spherical.cli.output import Json, show
 from spherical.cli.reading import GridSpec, Sphere, Variables, listed, reading
 from spherical.errors import SphericalError
+
+# On a new machine, compiling the loops would take seconds, where so few take milliseconds.
+FEW_PICTURES = 32
 
 Checkpoint = Annotated[
     str, Argument(help="A .pt file, or hf://buckets/NS/NAME/PREFIX/latest/M.pt.")
@@ -33,18 +37,22 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print each input's class or numbers, or write its predicted map."""
+    from spherical.data.readers.pictures import is_picture
     from spherical.inference import predict_files, predict_maps
     from spherical.loading import load
+    from spherical.ops.dispatch import without_loops
 
-    model, settings = load(checkpoint, model_file), reading(variables, sphere, grid)
-    if rotate if model.task.dense else output:
-        option = "--rotate" if model.task.dense else "--output"
-        raise SphericalError(f"{option} does not apply to a model of task: {model.task.name}")
-    if model.task.dense:
-        folder = output or Path("predictions")
-        answers, problems = predict_maps(model, files, folder, force, **settings)
-    else:
-        answers, problems = predict_files(model, files, rotate, seed, **settings)
+    few = len(files) <= FEW_PICTURES and all(map(is_picture, files))
+    with without_loops() if few else nullcontext():
+        model, settings = load(checkpoint, model_file), reading(variables, sphere, grid)
+        if rotate if model.task.dense else output:
+            option = "--rotate" if model.task.dense else "--output"
+            raise SphericalError(f"{option} does not apply to a model of task: {model.task.name}")
+        if model.task.dense:
+            folder = output or Path("predictions")
+            answers, problems = predict_maps(model, files, folder, force, **settings)
+        else:
+            answers, problems = predict_files(model, files, rotate, seed, **settings)
     show(answers, as_json)
     if problems:
         sys.exit("\n".join(f"error: {problem}" for problem in problems))

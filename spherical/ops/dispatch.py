@@ -3,7 +3,8 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -110,6 +111,17 @@ def _loops_can_take(*tensors: Tensor) -> bool:
     return _loops_on and not (
         operators_are_watched() or torch.is_autocast_enabled("cpu") or is_tracing()
     )
+
+
+@contextmanager
+def without_loops() -> Iterator[None]:
+    """For a job that is over sooner than a loop would be compiled."""
+    global _loops_on
+    before, _loops_on = _loops_on, False
+    try:
+        yield
+    finally:
+        _loops_on = before
 
 
 def _give_up_loops(error: LoopUnavailable) -> None:

@@ -179,11 +179,10 @@ def test_the_commands_serve_every_task_on_another_grid(task, tmp_path, monkeypat
 
 
 @pytest.mark.process
-def test_predicting_an_image_imports_no_slow_library_but_torch(digits, tmp_path):
+def test_predicting_an_image_imports_no_slow_library_but_torch(digits, tmp_path, monkeypatch):
     Image.fromarray(digits[0][0]).save(image := tmp_path / "seven.png")
-    model = spherical.load(FIXTURES / "exact.pt")
-    # So that the loops are compiled already.
-    predict_files(model, [image])
+    # As on a new machine, where no loop has been compiled.
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     command = "-X", "importtime", "-m", "spherical", "predict", FIXTURES / "exact.pt", image
     log = subprocess.run([sys.executable, *command], capture_output=True, check=True, text=True)
     imported = {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
