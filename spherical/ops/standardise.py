@@ -43,4 +43,4 @@ class Standardise(Operation):
     def gradients_with_loop(
         self, gradient: Tensor, saved: Sequence[Tensor], needed: Sequence[bool]
     ) -> Gradients:
-        return (standardise_gradient(gradient, *saved, self.mean.matrix),)
+        return (standardise_gradient(gradient, saved[0], saved[1], self.mean.matrix),)
