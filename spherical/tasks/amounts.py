@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class AmountTask(AveragedTask):
-    higher_is_better = False
+    higher_is_better = has_classes = False
     baseline_name = "the mean"
 
     def __init__(self, config: Iterable[tuple[str, Any]] | dict[str, Any]) -> None:

@@ -32,6 +32,11 @@ class FieldTask(AmountTask):
         if self.persists:
             self.baseline_name = "persistence"
 
+    @property
+    def head_layout(self) -> object:
+        """A head that starts at persistence suits only the statistics that it was made for."""
+        return self.outputs, self.persists and np.stack(self._persistence()).tolist()
+
     def settings_for(
         self, targets: Any, new_head: bool, grid: "Grid | None" = None
     ) -> dict[str, Any]:
@@ -71,8 +76,12 @@ class FieldTask(AmountTask):
     def head(self, features: int, grid: "Grid") -> "nn.Module":
         from spherical.tasks.heads import FieldHead
 
-        carried = features - self.input_width if self.persists else None
-        return FieldHead(features, self.outputs, carried, grid, self.band, self.vectors)
+        start = None
+        if self.persists:
+            gains, offsets = self._persistence()
+            carried = np.eye(self.outputs, features, features - self.input_width)
+            start = gains[:, None] * carried, offsets
+        return FieldHead(features, self.outputs, start, grid, self.band, self.vectors)
 
     def loss(self, outputs: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
         """Each channel's root mean square error, whose gradient stays large as the error falls."""
@@ -113,6 +122,11 @@ class FieldTask(AmountTask):
             "error_of": dict(zip(names, errors, strict=True)),
             "rmse_of": dict(zip(names, self.std[counted] * np.sqrt(squares), strict=True)),
         }
+
+    def _persistence(self) -> tuple[np.ndarray, np.ndarray]:
+        """The gains and offsets from standardised inputs to the same values as targets."""
+        mean, std = self.settings.get("input_mean") or 0.0, self.settings.get("input_std") or 1.0
+        return np.divide(std, self.std), np.subtract(mean, self.mean) / self.std
 
     def _mean_squares(self, values: "Tensor", weights: "Tensor") -> "Tensor":
         """``(n, channels)``. A vector's components share their mean, which no rotation changes."""

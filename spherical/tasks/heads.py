@@ -62,7 +62,7 @@ class ForegroundHead(nn.Module):
 class FieldHead(nn.Module):
     """A linear map at each point, which adds no aliasing.
 
-    It starts near zero, plus the features from ``carried`` on, if the input is a good first guess.
+    It starts near zero, or else as ``start``: a weight ``(channels, features)`` and a bias.
     Two outputs that make a vector are its gradient and its curl part.
     """
 
@@ -70,7 +70,7 @@ class FieldHead(nn.Module):
         self,
         features: int,
         channels: int,
-        carried: int | None,
+        start: tuple[np.ndarray, np.ndarray] | None,
         grid: Grid,
         band: int,
         vectors: list[list[int]],
@@ -80,8 +80,9 @@ class FieldHead(nn.Module):
         with torch.no_grad():
             self.linear.weight.mul_(0.1)
             self.linear.bias.zero_()
-            if carried is not None:
-                self.linear.weight[:, carried : carried + channels] = torch.eye(channels)
+            if start is not None:
+                self.linear.weight.copy_(torch.tensor(start[0]))
+                self.linear.bias.copy_(torch.tensor(start[1]))
         self.to_vectors = nn.Sequential()
         if vectors:
             self.to_vectors.extend([ToCoefficients(grid, band, []), ToValues(grid, band, vectors)])

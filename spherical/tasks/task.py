@@ -32,6 +32,7 @@ class Task(ABC):
     """Whether the score is shown in per cent."""
     dense: ClassVar[bool] = False
     """Whether there is a target at each point."""
+    has_classes: ClassVar[bool] = True
     baseline_name: str
     guessing_loss: float = 1.0
     names: list[str]

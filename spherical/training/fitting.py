@@ -79,6 +79,11 @@ def fit(
     held = None if validation is None else paired(projection, task, *validation, grid)
     if len(examples[0]) < 2:
         raise SphericalError("training needs at least 2 examples")
+    if chosen.label_smoothing and not task.has_classes:
+        warnings.warn(
+            f"{label}: label_smoothing has no effect, since task: {task.name} has no classes",
+            stacklevel=2,
+        )
     chosen = chosen.model_copy(update={"batch_size": min(chosen.batch_size, len(examples[0]))})
     require_device(chosen.device)
     require_trainable(model, chosen)

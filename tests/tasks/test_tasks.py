@@ -124,7 +124,24 @@ def test_winds_are_predicted_as_vectors_from_a_start_at_persistence():
     figures = spherical.evaluate(model, winds, 1.25 * winds)
     assert figures["baseline_error"] == pytest.approx(0.2, abs=1e-4)
     assert figures["rotated_error"] == pytest.approx(figures["canonical_error"], abs=1e-4)
-    assert figures["rotated_error"] < 0.2
+    assert figures["rotated_error"] == pytest.approx(0.2, abs=1e-4)
+
+
+def test_a_forecast_starts_at_persistence_though_its_targets_have_other_statistics():
+    inputs, later = 280 + 2 * X, 283 + 20 * SMOOTHED
+    model = make("field", predicts_inputs=True)
+    np.testing.assert_allclose(model(X).detach(), X, atol=1e-5)
+    spherical.fit(model, inputs, later, epochs=1, learning_rate=1e-9)
+    np.testing.assert_allclose(model(inputs).detach(), inputs, atol=1e-3)
+    spherical.fit(model, inputs, later, epochs=1, batch_size=16)
+    figures = spherical.evaluate(model, inputs, later, rotation_seeds=[1])
+    assert figures["canonical_error"] < figures["baseline_error"]
+
+
+@pytest.mark.parametrize("task", ["regression", "field"])
+def test_label_smoothing_for_numbers_is_warned_of(task):
+    with pytest.warns(UserWarning, match=f"label_smoothing has no effect, since task: {task}"):
+        spherical.fit(make(task), X[:4], TARGETS[task][:4], epochs=1, label_smoothing=0.1)
 
 
 @pytest.mark.parametrize("task", TARGETS)
