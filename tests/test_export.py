@@ -91,6 +91,7 @@ def test_every_task_is_exported_in_its_targets_units(task, tmp_path):
         ("planar", {"widths": [2, 2], "depth": 1, "task": "field"}),
         ("power", {"task": "regression"}),
         ("operator", {"dim": 2, "blocks": 1, "width": 1, "task": "field", "axis": True}),
+        ("operator", {"dim": 2, "blocks": 1, "width": 1, "task": "field", "odd_channels": []}),
     ],
 )
 def test_the_other_architectures_are_exported(name, settings, tmp_path):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from spherical.layers.pooling import SphereMean as SphereMean
     from spherical.layers.products import AxisField as AxisField
     from spherical.layers.products import FieldProducts as FieldProducts
+    from spherical.layers.products import ParityFilter as ParityFilter
     from spherical.layers.products import ProductBlock as ProductBlock
     from spherical.layers.products import SmoothFilter as SmoothFilter
     from spherical.layers.spectral import SpectralConvLayer as SpectralConvLayer

@@ -1,7 +1,7 @@
 """The layers of a neural operator: smooth zonal filters, and products of the filtered fields."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from spherical.geometry.grid import Grid, RingGrid
-from spherical.geometry.harmonics import harmonic_count
+from spherical.geometry.harmonics import degrees, harmonic_count
 from spherical.geometry.quadrature import gauss_legendre
 from spherical.geometry.ring_factors import RingFactors
 from spherical.geometry.tables import TableModule
@@ -17,11 +17,17 @@ from spherical.geometry.transforms import analysis, synthesis, tangent_analysis,
 from spherical.layers.pooling import lost_share
 from spherical.layers.spectral import ZonalFilter
 from spherical.layers.types import FeatureType, coefficients_type
+from spherical.ops.linear import DegreeMap
 from spherical.ops.products import MultiplyFields, Side
 
 # From the components (g, h, south, east) to those of (g·h, |v|², g·v, h·v).
 TERMS = (0, 0, 1), (1, 2, 2), (1, 3, 3), (2, 0, 2), (3, 0, 3), (4, 1, 2), (5, 1, 3)
 FACTOR_PARTS, PRODUCT_PARTS, SCALAR_PARTS = 4, 6, 2
+# Which parts change sign in a mirror, if h does and g does not. A true vector's curl part does.
+ODD_FACTORS = False, True, False, True
+ODD_PRODUCTS = True, False, False, True, True, False
+# Products that enter a block this faintly learn slowly, so a large step cannot make them overflow.
+PRODUCT_GAIN = 0.125
 
 
 class SmoothFilter(ZonalFilter):
@@ -46,6 +52,68 @@ class SmoothFilter(ZonalFilter):
                 for places in (-np.cos(np.linspace(0, np.pi, order + 1)), 2 * wavenumber - 1)
             )
             self.register_table("interpolation", at_degrees @ np.linalg.inv(at_knots))
+
+
+class ParityFilter(TableModule):
+    """A `SmoothFilter` among the channels that change sign in a mirror, and one among the rest.
+
+    ``odd_in`` and ``odd_out`` say which channels do. It commutes with reflections, and has about
+    half the parameters of one filter among all.
+    """
+
+    degree_of: Tensor
+    places: Tensor
+
+    def __init__(
+        self,
+        odd_in: Sequence[bool],
+        odd_out: Sequence[bool],
+        lmax: int,
+        knots: int | None,
+        size: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.input_type = self.output_type = coefficients_type(lmax)
+        self.shape, self.halves = (lmax + 1, len(odd_in), len(odd_out)), nn.ModuleList()
+        places: list[int] = []
+        for odd in False, True:
+            rows, columns = np.equal(odd_in, odd), np.equal(odd_out, odd)
+            counts = int(rows.sum()), int(columns.sum())
+            if all(counts):
+                self.halves.append(SmoothFilter(*counts, lmax, knots, size))
+                places.extend(np.flatnonzero(np.outer(rows, columns)))
+        # Where each entry of the whole matrix is among those of the halves, which follow a zero.
+        entries = np.zeros(len(odd_in) * len(odd_out), int)
+        entries[places] = 1 + np.arange(len(places))
+        self.register_table("places", entries)
+        self.register_table("degree_of", degrees(lmax))
+
+    def forward(self, coefficients: Tensor) -> Tensor:
+        halves: list[Any] = [*self.halves]
+        zero = coefficients.new_zeros(self.shape[0], 1)
+        entries = torch.cat([zero, *(half.spectrum().flatten(1) for half in halves)], dim=1)
+        spectrum = entries.index_select(1, self.places).view(self.shape)
+        return DegreeMap(self.degree_of)(coefficients, spectrum)
+
+
+def smooth_filter(
+    odd_in: Sequence[bool],
+    odd_out: Sequence[bool],
+    lmax: int,
+    knots: int | None,
+    size: float = 1.0,
+    *,
+    mirror: bool,
+) -> nn.Module:
+    """A filter between such channels, which keeps the odd ones apart only with ``mirror``."""
+    if mirror:
+        return ParityFilter(odd_in, odd_out, lmax, knots, size)
+    return SmoothFilter(len(odd_in), len(odd_out), lmax, knots, size)
+
+
+def alternating(channels: int) -> list[bool]:
+    """Every second channel is odd."""
+    return [channel % 2 == 1 for channel in range(channels)]
 
 
 class AxisField(TableModule):
@@ -127,21 +195,30 @@ class FieldProducts(nn.Module):
 
 
 class ProductBlock(nn.Module):
-    """``x + mix(x, products(factors(x)))``, where ``factors`` and ``mix`` are `SmoothFilter`s.
+    """``x + mix(x, gain·products(factors(x)))``, where ``factors`` and ``mix`` are smooth filters.
 
-    Nothing is normalised, so a stack of these is a polynomial in its input.
+    Nothing is normalised, so a stack of these is a polynomial in its input. With ``mirror``, it
+    commutes with reflections under which every second channel changes sign.
     """
 
-    def __init__(self, channels: int, knots: int, products: FieldProducts) -> None:
+    gain: Tensor
+
+    def __init__(
+        self, channels: int, knots: int, products: FieldProducts, mirror: bool = False
+    ) -> None:
         super().__init__()
         (lmax, out_lmax), width = products.bands, products.width
         self.input_type, self.output_type = coefficients_type(lmax), coefficients_type(out_lmax)
-        self.factors = SmoothFilter(channels, FACTOR_PARTS * width, lmax, knots)
+        own = alternating(channels)
+        given, made = (np.repeat(odd, width).tolist() for odd in (ODD_FACTORS, ODD_PRODUCTS))
+        self.factors = smooth_filter(own, given, lmax, knots, mirror=mirror)
         self.products = products
-        self.mix = SmoothFilter(channels + PRODUCT_PARTS * width, channels, out_lmax, knots, 0.1)
+        self.mix = smooth_filter(own + made, own, out_lmax, knots, 0.1, mirror=mirror)
+        self.register_buffer("gain", torch.tensor(PRODUCT_GAIN))
+        self.register_load_state_dict_pre_hook(_gain_is_one_unless_stored)
 
     def forward(self, coefficients: Tensor) -> Tensor:
-        products = self.products(self.factors(coefficients))
+        products = self.gain * self.products(self.factors(coefficients))
         if added := products.shape[0] - coefficients.shape[0]:
             # Negative padding crops.
             coefficients = nn.functional.pad(coefficients, (0, 0, 0, 0, 0, added))
@@ -150,3 +227,7 @@ class ProductBlock(nn.Module):
     def truncation(self, coefficients: Tensor) -> float:
         """The share of the products' norm that lies beyond the output band."""
         return self.products.truncation(self.factors(coefficients))
+
+
+def _gain_is_one_unless_stored(_: nn.Module, state: dict[str, Any], prefix: str, *__: Any) -> None:
+    state.setdefault(f"{prefix}gain", torch.ones(()))

@@ -78,6 +78,46 @@ def test_a_wind_in_and_out_turns_as_a_vector():
     np.testing.assert_allclose(turned, before @ rotations[0].T, atol=1e-9)
 
 
+@pytest.mark.parametrize(("axis", "odd"), [(False, []), (False, [1]), (True, [0, 2])])
+def test_with_odd_channels_its_body_commutes_with_a_reflection(axis, odd):
+    def mirrored(field, odd):
+        """In the equator."""
+        signs = torch.tensor([-1 if channel in odd else 1 for channel in range(field.shape[-1])])
+        return field.unflatten(0, (6, -1)).flip(0).flatten(0, 1) * signs
+
+    def error(body):
+        field = to_field(INPUTS, GRID)
+        outputs = [to_field(body(given), GRID) for given in (field, mirrored(field, odd))]
+        assert outputs[0].std(dim=0).min() > 1e-4
+        return relative_error(outputs[1], mirrored(outputs[0], [1, 3]))
+
+    assert error(make(axis=axis, odd_channels=odd).body) < 1e-12
+    assert error(make(axis=axis).body) > 1e-2
+
+
+def test_an_odd_channel_must_exist():
+    with pytest.raises(spherical.SphericalError, match="odd_channels must lie from 0 to 2"):
+        make(odd_channels=[3])
+
+
+def test_weights_stored_without_a_gain_take_their_products_whole():
+    model = make()
+    block, state = model.body.block1, model.state_dict()
+    model.load_state_dict({key: value for key, value in state.items() if "gain" not in key})
+    given = random_coefficients(BAND, 2, 5)
+    both = torch.cat([given, block.products(block.factors(given))], dim=-1)
+    torch.testing.assert_close(block(given), given + block.mix(both))
+
+
+def test_the_default_rate_is_safe_on_small_batches():
+    torch.manual_seed(0)
+    red = random_coefficients(BAND, 256, 2) / torch.tensor(1 + degrees(BAND))[:, None, None]
+    inputs = (to_field(red, GRID) / to_field(red, GRID).std()).transpose(0, 1).numpy()
+    model = spherical.make_model("operator", task="field", grid=GRID, band_limit=BAND, channels=2)
+    history = spherical.fit(model, inputs, inputs**2 + inputs[..., ::-1], epochs=2, batch_size=4)
+    assert history[-1]["loss"] < 0.7
+
+
 def test_products_of_the_height_and_its_gradient():
     z = torch.tensor(GRID.points[:, 2])[:, None, None]
     fit = analysis(GRID, 2).double()
