@@ -58,8 +58,9 @@ def export_onnx(model: Network, path: str | os.PathLike[str], projection: bool =
 def to_onnx(model: Network, projection: bool = False) -> bytes:
     graph = _FromImages(model) if projection else model
     example = _images(model, 3) if projection else _signals(model, 3)
-    # The exporter warns of torchvision's absence and its own deprecations; neither concerns us.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    # The exporter warns of torchvision's absence, deprecations and constants left unfolded.
+    for name in ("torch.onnx", "onnxscript"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad(), evaluating(graph):
         # Tables that are built on first use must not be built while tracing.
         graph(example)
