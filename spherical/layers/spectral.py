@@ -56,6 +56,8 @@ class ZonalFilter(TableModule):
 
     def spectrum(self) -> Tensor:
         """W, as ``(degrees, in_channels, out_channels)``."""
+        if self.gain is None and not self.interpolated:
+            return self.weight
         return zonal_spectrum(self.interpolation, self.weight, self.gain)
 
     def forward(self, coefficients: Tensor) -> Tensor:

@@ -28,7 +28,8 @@ class DegreeMap(Operation):
     degree_of: Tensor
 
     def check(self, *operands: Tensor) -> None:
-        _require_coefficients(operands[0].shape, *operands[1].shape[:2])
+        degrees, inputs, _ = operands[1].shape
+        _require_coefficients(operands[0].shape, degrees, inputs)
 
     def with_torch(self, *operands: Tensor) -> Tensor:
         values, spectrum = operands
