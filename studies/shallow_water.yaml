@@ -6,7 +6,7 @@ seeds: [0]
 runs:
   band_21: &first_case
     task: field
-    dim: 10
+    dim: 14
     data: &data
       path: data/studies/shallow_water/band_21
       variables: [geopotential, vorticity, divergence]
@@ -19,8 +19,9 @@ runs:
     models:
       only: []
       operator:
-        options: &options {blocks: 5, width: 5, features: 3, axis: true}
-        training: {epochs: 90, learning_rate: 0.014}
+        options: &options
+          {blocks: 6, width: 5, knots: 7, features: 3, axis: true, odd_channels: [1]}
+        training: {epochs: 76, learning_rate: 0.014}
 
   band_21_controls:
     <<: *first_case
@@ -68,6 +69,7 @@ notes:
     to 40 between them.
   - >-
     The two controls that alias are to be compared with the short run, since those three had 6
-    epochs and the first model had 90. An empty cell in the rollout means that the forecast
+    epochs and the first model had 76. An empty cell in the rollout means that the forecast
     overflowed. The audit counts a block of products among the other layers, and not among the
-    activations.
+    activations. Every model knows that vorticity changes sign in a mirror. Rectifying the factors
+    breaks that symmetry, so relu loses more than its freedom from aliasing.
