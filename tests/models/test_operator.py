@@ -109,13 +109,13 @@ def test_weights_stored_without_a_gain_take_their_products_whole():
     torch.testing.assert_close(block(given), given + block.mix(both))
 
 
-def test_the_default_rate_is_safe_on_small_batches():
+def test_the_default_rate_is_safe_on_small_batches_of_a_skewed_field():
     torch.manual_seed(0)
-    red = random_coefficients(BAND, 256, 2) / torch.tensor(1 + degrees(BAND))[:, None, None]
-    inputs = (to_field(red, GRID) / to_field(red, GRID).std()).transpose(0, 1).numpy()
+    field = to_field(random_coefficients(BAND, 256, 2), GRID).transpose(0, 1)
+    inputs = (0.75 * field / field.std()).exp().numpy()
     model = spherical.make_model("operator", task="field", grid=GRID, band_limit=BAND, channels=2)
-    history = spherical.fit(model, inputs, inputs**2 + inputs[..., ::-1], epochs=2, batch_size=4)
-    assert history[-1]["loss"] < 0.7
+    history = spherical.fit(model, inputs, inputs**2 + inputs[..., ::-1], epochs=3, batch_size=8)
+    assert history[-1]["loss"] < 0.55
 
 
 def test_products_of_the_height_and_its_gradient():
