@@ -42,4 +42,7 @@ lock:
 .venv-bench/installed: benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt
+	# SHTns is built from source against FFTW. Where that fails, the benchmark goes without it.
+	-.venv-bench/bin/python -m pip install --quiet shtns==3.8 \
+		--config-settings 'override=cmake.options.USE_CUDA="OFF"'
 	touch $@

@@ -1,34 +1,34 @@
-"""Render docs/benchmark.md and its plot from the benchmark's result files."""
-
-from pathlib import Path
+"""Render docs/benchmark.md and its plots from the benchmark's result files."""
 
 import pandas as pd
-from jinja2 import StrictUndefined, Template
 from matplotlib.ticker import LogLocator
 
-from spherical.files import read_json, write_file
+from benchmarks.pages import DOCS, FOLDER, write_page
+from benchmarks.ring_tables import draw_rings, ring_tables
+from spherical.files import read_json
 from spherical.report.plotting import log_scale, picture
 
-FOLDER = Path(__file__).parent
-DOCS = FOLDER.parent / "docs"
 MODES = ["batch 1", "inference", "training"]
 
 
 def main() -> None:
     rows = pd.DataFrame(read_json(FOLDER / "results.json"))
     rows["ratio"] = rows["peer_ms"] / rows["ours_ms"]
+    rings, rows = rows[rows["job"].notna()], rows[rows["job"].isna()]
     fastest = rows.loc[rows.groupby("case", sort=False)["peer_ms"].idxmin()]
     layers = fastest.dropna(subset="layer")
     summary = layers.groupby(["layer", "rank"], sort=False)["ratio"].agg(
-        low="min", median="median", high="max", won=lambda ratios: (ratios > 1).sum(), cases="size"
+        low="min",
+        median="median",
+        high="max",
+        twice=lambda ratios: (ratios >= 2).sum(),
+        cases="size",
     )
     shapes = layers.fillna({"heads": 0}).groupby(["layer", "rank", "lmax", "channels", "heads"])
-    page = Template(
-        (FOLDER / "benchmark.md.j2").read_text("utf-8"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    ).render(
+    write_page(
+        "benchmark.md.j2",
+        "benchmark.md",
+        rings=ring_tables(rings),
         summary=summary.reset_index().sort_values("layer", kind="stable").to_dict("records"),
         shapes=[group.to_dict("records") for _, group in shapes],
         classifier=rows[rows["layer"].isna()].to_dict("records"),
@@ -36,10 +36,14 @@ def main() -> None:
         cases=len(layers),
         setup=read_json(FOLDER / "setup.json"),
         interfaces=read_json(FOLDER / "interfaces.json"),
+        training=read_json(FOLDER / "training.json"),
         large=read_json(FOLDER / "large_data.json"),
     )
-    write_file(DOCS / "benchmark.md", page)
+    draw_rings(rings, DOCS / "benchmark-rings.png")
+    draw_layers(layers)
 
+
+def draw_layers(layers: pd.DataFrame) -> None:
     by_layer = layers.groupby("layer", sort=False)
     with picture(DOCS / "benchmark.png", 1, len(by_layer), (2.2, 3.2), sharey=True) as [axes]:
         for panel, (layer, cases) in zip(axes, by_layer, strict=True):

@@ -40,6 +40,7 @@ def problems() -> Iterator[tuple[Problem, tuple[int, ...]]]:
     yield Problem(EQUIANGULAR, ring_grid((180, 360), EQUIANGULAR), 89, 0), (80,)
     yield Problem(EQUIANGULAR, ring_grid((181, 360), EQUIANGULAR), 179, 1), (37,)
     yield Problem(HEALPIX, healpix(48), 96, 1), (37,)
+    yield Problem(GAUSS, ring_grid((200, 400), GAUSS), 199, 0), (1,)
 
 
 def ring_rows(only: str = "") -> list[Row]:
@@ -50,7 +51,7 @@ def ring_rows(only: str = "") -> list[Row]:
         race = Race(problem)
         for threads, count in product(THREADS, counts):
             torch.set_num_threads(threads)
-            rows += race.rows(count, threads)
+            rows += [row | {"tuned": counts == MAPS} for row in race.rows(count, threads)]
     torch.set_num_threads(before)
     return rows
 
@@ -104,7 +105,7 @@ class Race:
                 {"case": case, "peer": peer, "ours_ms": times["ours"], "peer_ms": times[peer]}
                 | {"peer_setting": self.chosen.get((peer, threads)), "our_error": error}
                 | facts
-                | {"maps": count, "threads": threads}
+                | {"kind": _kind(problem), "lmax": problem.lmax, "maps": count, "threads": threads}
                 for peer in peers
             ]
         return rows
@@ -133,11 +134,15 @@ def _require_same(library: str, given: np.ndarray, wanted: np.ndarray) -> None:
         raise AssertionError(f"{library} computes something else: it differs by {error:.1e}")
 
 
+def _kind(problem: Problem) -> str:
+    return "Gauss" if problem.kind == GAUSS else problem.kind
+
+
 def _name(problem: Problem) -> str:
     if problem.kind == HEALPIX:
         grid = f"HEALPix {problem.grid.spec['nside']}"
     else:
-        grid = "{} {}×{}".format("Gauss" if problem.kind == GAUSS else problem.kind, *problem.shape)
+        grid = "{} {}×{}".format(_kind(problem), *problem.shape)
     return f"{grid}, lmax {problem.lmax}, spin {problem.spin}"
 
 
