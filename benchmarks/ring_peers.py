@@ -52,7 +52,7 @@ Settings = dict[str, RoundTrip]
 
 def with_ducc(problem: Problem, maps: np.ndarray, threads: int, error: float) -> Settings:
     """It computes in float64 either way. On HEALPix, it iterates until it reaches ``error``."""
-    found = {}
+    found: Settings = {}
     for real in np.float32, np.float64:
         given = maps.astype(real)
         if problem.kind == HEALPIX:

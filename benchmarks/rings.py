@@ -59,9 +59,8 @@ def ring_rows(only: str = "") -> list[Row]:
 class Race:
     def __init__(self, problem: Problem) -> None:
         self.problem, (grid, lmax, spin) = problem, (problem.grid, problem.lmax, problem.spin)
-        down, up = transforms.analysis, transforms.synthesis
-        if spin:
-            down, up = transforms.tangent_analysis, transforms.tangent_synthesis
+        down = transforms.tangent_analysis if spin else transforms.analysis
+        up = transforms.tangent_synthesis if spin else transforms.synthesis
         self.ours = nn.Sequential(down(grid, lmax), up(grid, lmax))
         self.jobs: dict[str, tuple[nn.Module, nn.Module]] = {}
         self.chosen: dict[tuple[str, int], str] = {}

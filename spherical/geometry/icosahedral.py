@@ -19,7 +19,7 @@ from spherical.geometry.symmetry import CHARACTERS, parity_classes, slots_by_cla
 
 COSETS = 15
 # A third of a turn about a face's centre, and a fifth about a corner.
-_GENERATORS = turns([[1, 1, 1], [0, 1, GOLDEN_RATIO]], [2 * np.pi / 3, 2 * np.pi / 5])
+_GENERATORS = turns([[1.0, 1, 1], [0, 1, GOLDEN_RATIO]], [2 * np.pi / 3, 2 * np.pi / 5])
 # The flips that are rotations.
 _HALF_TURNS = [0, 3, 5, 6]
 

@@ -129,7 +129,7 @@ def _about_orders(table: np.ndarray, factor: np.ndarray, start: int, slot: int) 
     """A block's rows of `LegendreStep.layout`, less the first ring."""
     orders, padded = np.arange(len(table)), table.shape[3]
     count = ((factor != 0).any(axis=(1, 3, 4, 5)) * np.arange(1, padded + 1)).max(axis=1)
-    counts = (abs(table) > NEGLIGIBLE).any(axis=1)
+    counts = np.asarray((abs(table) > NEGLIGIBLE).any(axis=1))
     onset = np.where(counts.any(axis=2), counts.argmax(axis=2), padded)
     # The rings start at a pole, where the fewest terms count.
     onset = np.minimum.accumulate(np.minimum(onset, count[:, None]), axis=1)
