@@ -77,7 +77,7 @@ models:
       learning_rate: 0.02
   mlp_aug:
     training:
-      epochs: 5
+      epochs: 8
       learning_rate: 0.02
       rotate: true
   exact:

@@ -40,7 +40,7 @@ runs:
       isolated:
         architecture: mlp
         options: {standardise: false}
-        training: {epochs: 5, learning_rate: 0.02, rotate: true}
+        training: {epochs: 8, learning_rate: 0.02, rotate: true}
 
 labels:
   main/exact: exact
