@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy.special import stdtrit
 
 from spherical.config import explained
 from spherical.errors import SphericalError
@@ -146,6 +147,8 @@ def report_study(
     gaps = table.pivot(index="seed", columns="row", values="gap")
     differences = pd.DataFrame([gaps[c.present] - gaps[c.removed] for c in study.contrasts])
     effects = pd.DataFrame({"gap": differences.mean(axis=1), "gap_std": differences.std(axis=1)})
+    margins = stdtrit(len(study.seeds) - 1, 0.975) * differences.sem(axis=1)
+    effects["resolved"] = effects["gap"].abs() > margins
     contrasts = [
         contrast.model_dump() | effect
         for contrast, effect in zip(study.contrasts, as_records(effects), strict=True)

@@ -1,6 +1,7 @@
 """Overrides, the table of results and its reports, with no process."""
 
 import pytest
+from scipy.stats import ttest_rel
 from ruamel.yaml import YAML
 
 from spherical import SphericalError
@@ -132,6 +133,22 @@ def test_a_study_of_one_seed_claims_no_spread(tmp_path):
     assert "±" not in report and "| 30.00 | one seed cannot tell |" in report
     assert "| a/m | 1 | 3 | 1.5 | 50.00 (not beaten) |" in report and "| – |" in report
     assert read_json(tmp_path / "metrics.json")["a/m"]["gap_std"] is None
+
+
+@pytest.mark.parametrize("shift", [0.02, 0.03])
+def test_a_contrast_is_resolved_by_a_paired_t_test(tmp_path, shift):
+    figures = dict.fromkeys([*score_keys(TASK), *AUDITED, "baseline_acc"], 0.5)
+    figures |= {"params": 3, "training_seconds": 90}
+    gaps = {"a/m": [0.09 + shift, 0.3 + shift, 0.21 + shift], "b/m": [0.1, 0.3, 0.2]}
+    contrast = {"model": "m", "cause": "c", "present": "a/m", "removed": "b/m"}
+    study = Study(title="T", seeds=[0, 1, 2], runs={"a": {}, "b": {}}, contrasts=[contrast])
+    results = {
+        name: {seed: figures | {"gap": gap} for seed, gap in enumerate(own)}
+        for name, own in gaps.items()
+    }
+    report_study(study, TASK, results, [], tmp_path)
+    verdict = "yes" if ttest_rel(*gaps.values()).pvalue < 0.05 else "no"
+    assert f"± 1.00 | {verdict} |" in (tmp_path / "report.md").read_text()
 
 
 def test_a_record_is_set_against_the_published_figure(tmp_path):
