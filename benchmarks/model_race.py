@@ -5,7 +5,8 @@ Each finished run is saved, and is not run again. Name tasks as arguments to run
 
 import math
 import sys
-from functools import cache
+import time
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from llvmlite.binding import get_host_cpu_name
 import spherical
 from benchmarks import model_race_peers
 from benchmarks.model_race_agreement import check_solver
-from benchmarks.model_race_entries import ENTRIES, FINAL_SECONDS, SCENES, TRIAL_SECONDS, Recipe
+from benchmarks.model_race_entries import ENTRIES, FOLLOWS, SCENES, SECONDS, Recipe
+from benchmarks.model_race_search import first_round, second_round, widened
 from spherical.files import read_json, write_json
 from spherical.models.answers import answers, paired
 from spherical.models.network import Network
@@ -25,8 +27,8 @@ from spherical.training.settings import TrainingSettings
 from studies import segmentation, shallow_water
 
 RESULTS = Path(__file__).with_suffix(".json")
-# A run this long shows how many examples fit a budget.
-TIMED_SECONDS = 0.7
+# Runs of these lengths show how many examples fit a budget. SOAP finds new bases once in 20 steps.
+TIMED_STEPS = 2, 22
 
 
 def main(tasks: list[str]) -> None:
@@ -38,33 +40,42 @@ def main(tasks: list[str]) -> None:
         "solver_agreement": check_solver(),
     }
     for task in tasks:
-        for name in ENTRIES[task]:
-            race(results, task, name)
+        best = {name: race(results, task, name) for name in ENTRIES[task]}
+        final = partial(trial, results, task, budget=SECONDS[task][-1])
+        _, *peers = best
+        errors = {name: final(name, recipe=best[name]) for name in peers}
+        leader, runner_up, *_ = sorted(peers, key=errors.__getitem__)
+        final(runner_up, recipe=widened(best[runner_up]))
+        recipe = best[leader]
+        while final(leader, recipe=widened(recipe)) < final(leader, recipe=recipe):
+            recipe = widened(recipe)
 
 
-def race(results: dict[str, Any], task: str, name: str) -> None:
-    """Try each change on the best recipe so far, then train the winner for longer."""
+def race(results: dict[str, Any], task: str, name: str) -> Recipe:
+    """Tune a model, and train its best recipe for longer. Returns that recipe."""
+    entry = ENTRIES[task][name]
+    short, longer, final = (partial(trial, results, task, name, budget) for budget in SECONDS[task])
+    if task in FOLLOWS:
+        starts = [race(results, FOLLOWS[task], name) | entry.first]
+    else:
+        starts = first_round(entry, short)
+    best = second_round(entry, starts, longer)
+    while math.isinf(final(best)):
+        best = best | {"learning_rate": best["learning_rate"] / 2}
+    return best
 
-    def run(recipe: Recipe, budget: int) -> dict[str, Any]:
-        key = {"task": task, "model": name, "recipe": recipe, "budget": budget}
-        own = [done for done in results["runs"] if (done["task"], done["model"]) == (task, name)]
-        if found := [done for done in own if key.items() <= done.items()]:
-            return found[0]
+
+def trial(results: dict[str, Any], task: str, name: str, budget: int, recipe: Recipe) -> float:
+    """The validation error of a run, from ``results`` or else added to them."""
+    key = {"task": task, "model": name, "budget": budget, "recipe": recipe}
+    own = [run for run in results["runs"] if (run["task"], run["model"]) == (task, name)]
+    record: dict[str, Any] | None = next((run for run in own if key.items() <= run.items()), None)
+    if record is None:
         record = key | trained(task, name, recipe, budget, _pace(task, name, recipe, own))
         print(record, flush=True)
         results["runs"].append(record)
         write_json(RESULTS, results)
-        return record
-
-    first, changes = ENTRIES[task][name]
-    best = run(first, TRIAL_SECONDS)
-    for change in changes:
-        trial = run(best["recipe"] | change, TRIAL_SECONDS)
-        best = min(best, trial, key=lambda record: record["validation"] or math.inf)
-    run(best["recipe"], FINAL_SECONDS)
-    if best["recipe"]["optimiser"] != first["optimiser"]:
-        # SOAP starts slowly, so a short trial can undersell it.
-        run(first, FINAL_SECONDS)
+    return record["validation"] or math.inf
 
 
 def trained(task: str, name: str, recipe: Recipe, budget: int, pace: float) -> dict[str, Any]:
@@ -75,8 +86,9 @@ def trained(task: str, name: str, recipe: Recipe, budget: int, pace: float) -> d
         if "diverged" not in str(error):
             raise
         return {"validation": None}
-    splits = ["validation", "test"] if budget == FINAL_SECONDS else ["validation"]
-    return record | {split: _error(model, *_examples(task, split, True)) for split in splits}
+    splits = ["validation", "test"] if budget == SECONDS[task][-1] else ["validation"]
+    errors = {split: _error(model, *_examples(task, split, True)) for split in splits}
+    return record | errors if math.isfinite(errors["validation"]) else {"validation": None}
 
 
 def _pace(task: str, name: str, recipe: Recipe, earlier: list[dict[str, Any]]) -> float:
@@ -84,11 +96,13 @@ def _pace(task: str, name: str, recipe: Recipe, earlier: list[dict[str, Any]]) -
     unrated = {"learning_rate": None}
     alike = [r for r in earlier if r["recipe"] | unrated == recipe | unrated and r["validation"]]
     if not alike:
-        gentle, count = recipe | {"learning_rate": 1e-6}, 2 * recipe["batch_size"]
-        # This first run loads what the model needs.
-        _fitted(task, name, gentle, recipe["batch_size"])
-        while not alike or alike[0]["seconds"] < TIMED_SECONDS:
-            alike = [_fitted(task, name, gentle, count := 3 * count)[1]]
+        gentle = recipe | {"learning_rate": 1e-6}
+        # The first run loads what the model needs, and the second takes a run's fixed cost.
+        _, short, long = (
+            _fitted(task, name, gentle, steps * recipe["batch_size"])[1]
+            for steps in (1, *TIMED_STEPS)
+        )
+        alike = [{key: long[key] - short[key] for key in ("seconds", "examples")}]
     return sum(run["seconds"] for run in alike) / sum(run["examples"] for run in alike)
 
 
@@ -99,8 +113,9 @@ def _fitted(task: str, name: str, recipe: Recipe, count: int) -> tuple[Network, 
     epochs = -(-count // len(inputs))
     used = max(1, round(count / epochs / recipe["batch_size"])) * recipe["batch_size"]
     model = _model(task, name, options)
-    history = spherical.fit(model, inputs[:used], targets[:used], epochs=epochs, **training)
-    seconds = history[-1]["cpu_seconds"]
+    start = time.process_time()
+    spherical.fit(model, inputs[:used], targets[:used], epochs=epochs, **training)
+    seconds = round(time.process_time() - start, 2)
     return model, {"params": model.parameter_count(), "examples": epochs * used, "seconds": seconds}
 
 

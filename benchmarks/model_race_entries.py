@@ -1,86 +1,153 @@
-"""Who races on what: each model's first recipe, and the changes that its tuning tries in turn.
+"""Who races on what: each model's first recipe, and the ladders of changes that its tuning climbs.
 
 A recipe has training settings, a model's options, and whether it trains on ``rotated`` scenes.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 Recipe = dict[str, Any]
-Entry = tuple[Recipe, list[Recipe]]
+Ladder = list[Recipe]
 
-TRIAL_SECONDS, FINAL_SECONDS = 4, 45
+# CPU seconds for a trial of the first round, for one of the second, and for the final run.
+SECONDS = {"band_21": (2, 5, 50), "band_63": (0, 5, 50), "segmentation": (4, 10, 50)}
+# A task that has no first round starts from another's winner.
+FOLLOWS = {"band_63": "band_21"}
 SCENES = {"train": 12_000, "validation": 128, "test": 512}
 
-_TRAINING = {"optimiser": "soap", "learning_rate": 0.01, "batch_size": 2}
-_ADAMW = {"optimiser": "adamw", "learning_rate": 0.005}
-_RATES = [_ADAMW, {"optimiser": "soap", "learning_rate": 0.03}]
+
+@dataclass(frozen=True)
+class Entry:
+    first: Recipe
+    """It lies on a rung of each ladder."""
+    sizes: list[Ladder]
+    """For both rounds."""
+    knobs: list[Ladder]
+    """For the first round alone."""
+
+
+def ladder(key: str, *values: Any) -> Ladder:
+    return [{key: value} for value in values]
+
+
+TRAINING = {"optimiser": "soap", "learning_rate": 0.02, "batch_size": 4}
+RATES = ladder("learning_rate", *(0.02 * 2.0**power for power in range(-8, 9)))
+BATCHES = ladder("batch_size", 2, 4, 8, 16, 32)
+
+_WIDTHS = ladder("embed_dim", 4, 8, 12, 16, 24, 32, 48, 64)
+_LAYERS = ladder("num_layers", 1, 2, 3, 4, 6, 8)
+_NORMS = ladder("normalization_layer", "instance_norm", "none")
+_HIDDEN = ladder("mlp_ratio", 0.5, 1, 2, 4, 8)
+_ACTIVATIONS = ladder("activation_function", "relu", "gelu")
+_BIASES = ladder("bias", True, False)
+_POSITIONS = ladder("pos_embed", "learnable lat", "none")
+_SCALES = ladder("scale_factor", 1, 2, 3, 4, 6, 8)
+# The degrees up to 21, which the data has, or all 31 of the grid.
+_DEGREES = ladder("hard_thresholding_fraction", 22 / 32, 1.0)
+_BASES = ladder("filter_basis_type", "morlet", "piecewise linear")
+_ENCODERS = ladder("encoder_kernel_shape", [1, 1], [3, 3])
+_GLOBAL_BLOCKS = ladder("sfno_block_frequency", 1, 2)
+
+_SFNO = {
+    "embed_dim": 16,
+    "num_layers": 2,
+    "normalization_layer": "none",
+    "mlp_ratio": 2,
+    "activation_function": "gelu",
+    "bias": False,
+    "pos_embed": "none",
+}
+# This basis takes a fraction of the time of the networks' default, which is "morlet".
+_LOCAL = {"filter_basis_type": "piecewise linear"}
+_LSNO = _SFNO | _LOCAL | {"encoder_kernel_shape": [3, 3], "sfno_block_frequency": 2}
 _NO_DROPOUT = {"drop_conv_rate": 0.0, "drop_path_rate": 0.0, "drop_dense_rate": 0.0}
+_UNET = (
+    _NO_DROPOUT
+    | _LOCAL
+    | {"embed_dims": [8, 16, 32], "depths": [1, 1, 1], "kernel_shape": [3, 3], "scale_factor": 2}
+    | {"activation_function": "gelu", "transform_skip": False}
+    | {"downsampling_mode": "bilinear", "upsampling_mode": "bilinear"}
+)
+_UNET_WIDTHS = ladder("embed_dims", *([size, 2 * size, 4 * size] for size in (2, 4, 8, 16, 32)))
+_UNET_DEPTHS = ladder("depths", [1, 1, 1], [1, 2, 2], [2, 2, 2])
+_UNET_KNOBS = [
+    _BASES,
+    ladder("kernel_shape", [3, 3], [5, 4]),
+    ladder("upsampling_mode", "conv", "bilinear"),
+    ladder("downsampling_mode", "conv", "bilinear"),
+    _UNET_DEPTHS,
+    _ACTIVATIONS,
+    ladder("transform_skip", True, False),
+]
 
-# Without downsampling, and with the degrees up to 21 of the grid's 31.
-_FLOW = {"scale_factor": 1, "hard_thresholding_fraction": 22 / 32, "embed_dim": 16, "num_layers": 4}
-_EVERY_DEGREE = {"hard_thresholding_fraction": 1.0}
-_WATER_PEERS: dict[str, Entry] = {
-    "SFNO": (
-        _TRAINING | _FLOW,
-        [*_RATES, {"embed_dim": 24}, {"num_layers": 2}],
-    ),
-    "LSNO": (
-        _TRAINING | _FLOW | {"upsample_sht": True},
-        [*_RATES, {"num_layers": 2}, {"embed_dim": 8}],
-    ),
-    "U-Net": (
-        _TRAINING | _NO_DROPOUT | {"embed_dims": [8, 16, 32], "depths": [1, 1, 1]},
-        [*_RATES, {"embed_dims": [16, 24, 32]}, {"depths": [2, 2, 2]}],
-    ),
-}
-_OPERATOR = _TRAINING | {"batch_size": 4, "axis": True, "features": 3, "dim": 12, "blocks": 4}
+_FLOW = {"scale_factor": 1, "hard_thresholding_fraction": 22 / 32}
+_BLOCKS = ladder("blocks", 1, 2, 3, 4, 5, 6)
+_SPIN_WIDTHS = [
+    [width * quarters // 4 for width in (8, 12, 14, 16, 16, 16, 16)] for quarters in (1, 2, 4, 6)
+]
+_DIGITS = {"rotated": True, "scale_factor": 3, "num_layers": 3}
 
-_SCENES = _TRAINING | {"weight_decay": 0.02, "label_smoothing": 0.05}
-_TURNED = _SCENES | {"rotated": True}
-_DIGITS = _TURNED | {"scale_factor": 2, "embed_dim": 16, "num_layers": 4}
-_SPIN = {
-    "band_limit": 24,
-    "spin": 2,
-    "widths": [4, 6, 7, 8, 8, 8, 8],
-    "bands": [24, 17, 14, 12, 10, 8, 7, 7],
-    "knots": 4,
-    "features": 12,
-    "oversampling": 0.7,
-}
-_NORMALISED = {"normalization_layer": "instance_norm"}
-
-# The first of each task's entries is ours.
+# The first of each task's entries is ours, and starts from its architecture's defaults.
 ENTRIES: dict[str, dict[str, Entry]] = {
     "band_21": {
-        "operator": (_OPERATOR, [*_RATES, {"dim": 16}, {"blocks": 3}]),
-        **_WATER_PEERS,
+        "operator": Entry(
+            {"axis": True, "dim": 12, "blocks": 4, "width": 4, "odd_channels": None},
+            [_BLOCKS],
+            [
+                ladder("odd_channels", [1], None),
+                ladder("dim", 6, 9, 12, 16, 24),
+                ladder("width", 1, 2, 4, 8, 16),
+            ],
+        ),
+        "SFNO": Entry(
+            _SFNO | _FLOW,
+            [_WIDTHS, _LAYERS],
+            [_HIDDEN, _NORMS, _POSITIONS, _ACTIVATIONS, _BIASES],
+        ),
+        "LSNO": Entry(
+            _LSNO | _FLOW | {"upsample_sht": True},
+            [_WIDTHS, _LAYERS],
+            [_ENCODERS, _GLOBAL_BLOCKS, _BASES, _NORMS, _ACTIVATIONS],
+        ),
+        "U-Net": Entry(_UNET, [_UNET_WIDTHS], [ladder("scale_factor", 1, 2), *_UNET_KNOBS]),
     },
     "band_63": {
-        "operator": (
-            _OPERATOR | {"inner_band": 40, "blocks": 2},
-            [*_RATES, {"inner_band": 32}, {"blocks": 3}],
-        ),
-        **{
-            name: (first, changes if name == "U-Net" else [*changes, _EVERY_DEGREE])
-            for name, (first, changes) in _WATER_PEERS.items()
-        },
+        "operator": Entry({"inner_band": 21}, [ladder("inner_band", 21, 32, 42, 63), _BLOCKS], []),
+        "SFNO": Entry({}, [_DEGREES, _LAYERS], []),
+        "LSNO": Entry({}, [_DEGREES, _LAYERS], []),
+        "U-Net": Entry({}, [_UNET_WIDTHS, _UNET_DEPTHS], []),
     },
     "segmentation": {
-        "spin": (
-            _SCENES | _SPIN | {"batch_size": 8},
-            [*_RATES, {"oversampling": 0.6}, {"widths": [4, 5, 6, 6, 6, 6, 6]}],
+        "spin": Entry(
+            {
+                "bands": [12, 12, 10, 8, 6, 5, 4, 3],
+                "widths": [8, 12, 14, 16, 16, 16, 16],
+                "spin": 1,
+                "features": 48,
+            },
+            [ladder("widths", *_SPIN_WIDTHS)],
+            [
+                ladder("features", 6, 12, 24, 48, 96),
+                ladder(
+                    "bands",
+                    [8, 8, 7, 6, 5, 4, 3, 2],
+                    [12, 12, 10, 8, 6, 5, 4, 3],
+                    [18, 16, 14, 12, 10, 8, 7, 6],
+                    [24, 21, 18, 16, 14, 12, 10, 9],
+                ),
+                ladder("spin", 0, 1, 2, 3),
+            ],
         ),
-        "SFNO": (
-            _DIGITS,
-            [*_RATES, _NORMALISED, {"scale_factor": 3, "embed_dim": 24}],
+        "SFNO": Entry(
+            _SFNO | _DIGITS,
+            [_WIDTHS, _LAYERS],
+            [_NORMS, _SCALES, _HIDDEN, _ACTIVATIONS, _BIASES],
         ),
-        "LSNO": (
-            _DIGITS,
-            [*_RATES, _NORMALISED, {"scale_factor": 3, "embed_dim": 24}],
+        "LSNO": Entry(
+            _LSNO | _DIGITS,
+            [_WIDTHS],
+            [_ENCODERS, _NORMS, _GLOBAL_BLOCKS, _BASES, _SCALES, _LAYERS, _ACTIVATIONS],
         ),
-        "U-Net": (
-            _TURNED | _NO_DROPOUT | {"embed_dims": [8, 16, 32], "depths": [1, 1, 1]},
-            [*_RATES, {"embed_dims": [4, 16, 48]}, {"depths": [1, 2, 2]}],
-        ),
+        "U-Net": Entry(_UNET | {"rotated": True}, [_UNET_WIDTHS], _UNET_KNOBS),
     },
 }

@@ -1,16 +1,14 @@
 """Render docs/model-race.md and its plot from the race's results."""
 
-from pathlib import Path
+from typing import Any
 
 import pandas as pd
-from jinja2 import StrictUndefined, Template
 
-from benchmarks.model_race_entries import ENTRIES, FINAL_SECONDS, SCENES, TRIAL_SECONDS
-from spherical.files import read_json, write_file
+from benchmarks.model_race_entries import BATCHES, ENTRIES, FOLLOWS, RATES, SCENES, SECONDS, Recipe
+from benchmarks.pages import DOCS, FOLDER, write_page
+from spherical.files import read_json
 from spherical.report.plotting import log_scale, picture
 
-FOLDER = Path(__file__).parent
-DOCS = FOLDER.parent / "docs"
 TASKS = {
     "band_21": ("Shallow water", "relative error"),
     "band_63": ("Shallow water, second case", "relative error"),
@@ -21,43 +19,59 @@ TASKS = {
 def main() -> None:
     results = read_json(FOLDER / "model_race.json")
     runs = pd.DataFrame(results["runs"])
-    ranked = runs[runs["budget"] == FINAL_SECONDS].sort_values("validation")
-    finals = ranked.drop_duplicates(["task", "model"]).set_index(["task", "model"])
     tasks = []
     for task, (title, measure) in TASKS.items():
-        ours, *peers = rows = [
-            finals.loc[task, name].to_dict()
-            | {"model": name, "trials": len(ENTRIES[task][name][1]) + 1}
-            for name in ENTRIES[task]
-        ]
+        ours, *peers = rows = [_row(runs, task, name) for name in ENTRIES[task]]
         best = min(peers, key=lambda row: row["test"])
-        tasks.append({"title": title, "measure": measure, "rows": rows, "ours": ours, "best": best})
-    page = Template(
-        (FOLDER / "model_race.md.j2").read_text("utf-8"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    ).render(
-        diverged=[f"one of `{name}`" for name in runs.loc[runs["validation"].isna(), "model"]],
+        tuned = min(row["tuned_test"] for row in peers)
+        tasks.append(
+            {"title": title, "measure": measure, "rows": rows, "ours": ours, "best": best}
+            | {"budgets": SECONDS[task], "tuned": tuned}
+        )
+    write_page(
+        "model_race.md.j2",
+        "model-race.md",
         tasks=tasks,
         setup=results["setup"],
-        trial=TRIAL_SECONDS,
-        final=FINAL_SECONDS,
         scenes=SCENES,
+        rates=[rung["learning_rate"] for rung in RATES],
+        diverged=runs["validation"].isna().sum(),
+        runs=len(runs),
+        minutes=runs["seconds"].sum() / 60,
     )
-    write_file(DOCS / "model-race.md", page)
+    _plot(runs)
 
+
+def _row(runs: pd.DataFrame, task: str, name: str) -> dict[str, Any]:
+    own = runs[(runs["task"] == task) & (runs["model"] == name)]
+    finals = own.dropna(subset="test").to_dict("records")
+    tuned, final = finals[0], min(finals, key=lambda run: run["validation"])
+    trials = own["budget"][own["budget"] < final["budget"]]
+    edges = _edges(task, name, tuned["recipe"])
+    tuning = {"trials": len(trials), "tuning": trials.sum(), "edges": edges}
+    return final | tuning | {"tuned_test": tuned["test"]}
+
+
+def _edges(task: str, name: str, recipe: Recipe) -> list[str]:
+    """The settings that ended on a ladder's first or last rung. Two rungs are just a choice."""
+    entries = [ENTRIES[each][name] for each in (FOLLOWS.get(task, task), task)]
+    ladders = [RATES, BATCHES, *(ladder for own in entries for ladder in own.sizes + own.knobs)]
+    ends = [ladder[end] for ladder in ladders if len(ladder) > 2 for end in (0, -1)]
+    return sorted({key for rung in ends if rung.items() <= recipe.items() for key in rung})
+
+
+def _plot(runs: pd.DataFrame) -> None:
     with picture(DOCS / "model-race.png", 1, len(TASKS), (3.3, 3.2)) as [axes]:
         for panel, (task, (title, measure)) in zip(axes, TASKS.items(), strict=True):
-            for name in ENTRIES[task]:
-                own = runs[(runs["task"] == task) & (runs["model"] == name)]
-                chosen = own[own["recipe"] == finals.loc[(task, name), "recipe"]]
-                [line] = panel.plot(chosen["seconds"], chosen["validation"], "o-", label=name)
-                panel.plot(own["seconds"], own["validation"], ".", c=line.get_color(), alpha=0.4)
+            finished = runs[runs["task"] == task].dropna(subset="validation")
+            for name, own in finished.groupby("model", sort=False):
+                best = own.loc[own.groupby("budget")["validation"].idxmin()]
+                [line] = panel.plot(best["seconds"], best["validation"], "o-", label=name)
+                panel.plot(own["seconds"], own["validation"], ".", c=line.get_color(), alpha=0.3)
             log_scale(panel, "x")
             log_scale(panel)
             panel.set(title=title, xlabel="CPU seconds of training", ylabel=f"validation {measure}")
-            panel.set_xticks([TRIAL_SECONDS, 20, FINAL_SECONDS])
+            panel.set_xticks([budget for budget in SECONDS[task] if budget])
             panel.legend(loc="lower left", fontsize=8, labelspacing=0.2)
 
 

@@ -75,7 +75,8 @@ def build(
         grid="legendre-gauss",
         in_chans=domain.channels + axis,
         out_chans=features,
-        **arguments,
+        # The networks cache by their arguments, which a config holds as lists.
+        **{key: tuple(value) if type(value) is list else value for key, value in arguments.items()},
     )
     for module in [*peer.modules()]:
         if isinstance(weight := getattr(module, "weight", None), Tensor) and weight.ndim > 2:

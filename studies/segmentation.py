@@ -9,9 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from matplotlib import colormaps
-from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
 from spherical.data.maps import bilinear_samples
 from spherical.data.projection_settings import ProjectionSettings
@@ -19,8 +16,6 @@ from spherical.geometry.quadrature import gauss
 from spherical.geometry.rotations import random_rotations
 from spherical.models.answers import answers, paired
 from spherical.models.network import Network
-from spherical.report.globe import draw
-from spherical.report.plotting import picture
 
 MNIST = Path(__file__).parents[1] / "data" / "mnist"
 GRID = gauss(48)
@@ -115,6 +110,14 @@ def findings(models: dict[str, Network], data: Path, folder: Path) -> list[dict[
 
 
 def draw_scene(model: Network, signal: np.ndarray, labels: np.ndarray, path: Path) -> None:
+    # The race takes its scenes from this module, in an environment that has no matplotlib.
+    from matplotlib import colormaps
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+
+    from spherical.report.globe import draw
+    from spherical.report.plotting import picture
+
     given = model.task.predictions(model(signal[None]))[0]
     palette = ["white", *colormaps["tab10"](np.delete(np.arange(10), 7))]
     with picture(path, 1, 3, (2.9, 1.8)) as [panels]:
