@@ -67,7 +67,7 @@ def race(results: dict[str, Any], task: str, name: str) -> Recipe:
 
 def trial(results: dict[str, Any], task: str, name: str, budget: int, recipe: Recipe) -> float:
     """The validation error of a run, from ``results`` or else added to them."""
-    key = {"task": task, "model": name, "budget": budget, "recipe": recipe}
+    key: dict[str, Any] = {"task": task, "model": name, "budget": budget, "recipe": recipe}
     own = [run for run in results["runs"] if (run["task"], run["model"]) == (task, name)]
     record: dict[str, Any] | None = next((run for run in own if key.items() <= run.items()), None)
     if record is None:

@@ -72,7 +72,7 @@ def _plot(runs: pd.DataFrame) -> None:
             log_scale(panel)
             panel.set(title=title, xlabel="CPU seconds of training", ylabel=f"validation {measure}")
             panel.set_xticks([budget for budget in SECONDS[task] if budget])
-            panel.legend(loc="lower left", fontsize=8, labelspacing=0.2)
+            panel.legend(loc="center right", bbox_to_anchor=(1, 0.4), fontsize=8, labelspacing=0.2)
 
 
 if __name__ == "__main__":
