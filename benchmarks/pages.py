@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import StrictUndefined, Template
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from spherical.files import write_file
 
@@ -13,10 +13,10 @@ DOCS = FOLDER.parent / "docs"
 
 def write_page(template: str, page: str, **values: Any) -> None:
     """``template`` names a file of this folder, and ``page`` one of the docs."""
-    text = Template(
-        (FOLDER / template).read_text("utf-8"),
+    templates = Environment(
+        loader=FileSystemLoader(FOLDER),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
-    ).render(values)
-    write_file(DOCS / page, text)
+    )
+    write_file(DOCS / page, templates.get_template(template).render(values))

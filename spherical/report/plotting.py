@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from spherical.files import replacing
 
@@ -46,6 +47,7 @@ def log_scale(axes: Any, which: str = "y") -> None:
     """A logarithmic axis with plain labels, since mathtext is off."""
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
+    axis.set_major_locator(LogLocator(numticks=6))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
 

@@ -1,8 +1,8 @@
 """Overrides, the table of results and its reports, with no process."""
 
 import pytest
-from scipy.stats import ttest_rel
 from ruamel.yaml import YAML
+from scipy.stats import ttest_rel
 
 from spherical import SphericalError
 from spherical.files import read_json, read_yaml
