@@ -21,7 +21,7 @@ runs:
       operator:
         options: &options
           {blocks: 6, width: 5, knots: 7, features: 3, axis: true, odd_channels: [1]}
-        training: {epochs: 76, learning_rate: 0.014}
+        training: {epochs: 82, learning_rate: 0.018}
 
   band_21_controls:
     <<: *first_case
@@ -69,7 +69,5 @@ notes:
     to 40 between them.
   - >-
     The two controls that alias are to be compared with the short run, since those three had 6
-    epochs and the first model had 76. An empty cell in the rollout means that the forecast
-    overflowed. The audit counts a block of products among the other layers, and not among the
-    activations. Every model knows that vorticity changes sign in a mirror. Rectifying the factors
-    breaks that symmetry, so relu loses more than its freedom from aliasing.
+    epochs and the first model had 82. Every model knows that vorticity changes sign in a mirror.
+    Rectifying the factors breaks that symmetry, so relu loses more than its freedom from aliasing.
