@@ -10,16 +10,12 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
-import torch
 
 from spherical.geometry.harmonics import band_limit_of, degrees, harmonics, orders
 from spherical.geometry.icosphere import GOLDEN_RATIO
-from spherical.geometry.rotations import rotate_coefficients, turns
 from spherical.geometry.symmetry import CHARACTERS, parity_classes, slots_by_class
 
 COSETS = 15
-# A third of a turn about a face's centre, and a fifth about a corner.
-_GENERATORS = turns([[1.0, 1, 1], [0, 1, GOLDEN_RATIO]], [2 * np.pi / 3, 2 * np.pi / 5])
 # The flips that are rotations.
 _HALF_TURNS = [0, 3, 5, 6]
 
@@ -86,7 +82,15 @@ def cosets() -> np.ndarray:
 
     The members of a quartet differ by a half turn about an axis, which comes first.
     """
-    return _products(_GENERATORS, np.array([1, 2, 4]))
+    return _products(_generators(), np.array([1, 2, 4]))
+
+
+def _generators() -> np.ndarray:
+    """A third of a turn about a face's centre, and a fifth about a corner."""
+    # Here, since that module needs torch, and the report imports this one.
+    from spherical.geometry.rotations import turns
+
+    return turns([[1.0, 1, 1], [0, 1, GOLDEN_RATIO]], [2 * np.pi / 3, 2 * np.pi / 5])
 
 
 @cache
@@ -165,10 +169,14 @@ def _families(irrep: Irrep, matrices: np.ndarray, classes: np.ndarray) -> np.nda
 
 def _representations(lmax: int) -> Iterator[np.ndarray]:
     """The cosets' matrices on the harmonics of each degree."""
+    import torch
+
+    from spherical.geometry.rotations import rotate_coefficients
+
     places = degrees(lmax) + orders(lmax)
     identities = torch.from_numpy(np.eye(2 * lmax + 1)[places, None])
     with torch.device("cpu"):
-        turned = [rotate_coefficients(identities, turn)[:, 0].numpy() for turn in _GENERATORS]
+        turned = [rotate_coefficients(identities, turn)[:, 0].numpy() for turn in _generators()]
     for degree, classes in enumerate(_by_degree(parity_classes(lmax))):
         rows = slice(degree**2, (degree + 1) ** 2)
         yield _products([own[rows, : len(classes)] for own in turned], classes)

@@ -13,6 +13,7 @@ from spherical.files import read_json, write_json
 from spherical.hub.fetch import download_run
 from spherical.hub.run import publish_run, run_files
 from spherical.hub.settings import PRIVATE_FIGURES, PublishSettings
+from spherical.report import data_figures
 from spherical.report import run as reporting
 from spherical.report.run import write_report
 from tests.hub.conftest import URI, client  # noqa: F401
@@ -78,7 +79,7 @@ def test_pictures_go_up_when_asked_for_or_else_for_mnist(written, tmp_path, is_m
 
 def test_a_report_without_inputs_removes_their_picture(untrained, written, tmp_path, monkeypatch):
     output = shutil.copytree(written, tmp_path / "output")
-    monkeypatch.setattr(reporting, "FIGURES", reporting.FIGURES[:2])
+    monkeypatch.setattr(reporting, "FIGURES", [data_figures.examples])
     write_report(output, *untrained[1:], inputs=False)
     assert not (output / "figures/examples.png").exists()
     assert "examples.png" not in (output / "report.md").read_text()
