@@ -18,10 +18,12 @@ from torch import Tensor
 
 from spherical.ops.torch_private import openmp_team
 
-# A job is the worker's numbers, then the loop's arguments. The last three start at zero.
-_JOB = struct.Struct("7q24x")
+# A job is the worker's numbers, then the loop's arguments. The last four start at zero.
+_JOB = struct.Struct("7q32x")
 _FAILED = 9 * 8
 # Takes shares until none is left, and returns how many. Numba could not call a loop by address.
+# The first thread works from the front and the others from the back, so that from loop to loop
+# each mostly meets the rows that are in its own cache.
 _WORKER = """
 define i64 @loop(ptr %job) {
 start:
@@ -37,7 +39,8 @@ start:
   %next_share = getelementptr i64, ptr %job, i64 7
   %next_seat = getelementptr i64, ptr %job, i64 8
   %failed = getelementptr i64, ptr %job, i64 9
-  %arguments = getelementptr i64, ptr %job, i64 10
+  %next_from_back = getelementptr i64, ptr %job, i64 10
+  %arguments = getelementptr i64, ptr %job, i64 11
   %first = atomicrmw add ptr %next_share, i64 1 monotonic
   %any = icmp slt i64 %first, %shares
   br i1 %any, label %sit, label %end
@@ -46,11 +49,16 @@ sit:
   %space_offset = mul i64 %seat, %space_bytes
   %space_address = add i64 %spaces, %space_offset
   %space = inttoptr i64 %space_address to ptr
+  %backwards = icmp ne i64 %seat, 0
+  %back_step = zext i1 %backwards to i64
+  %last = sub i64 %shares, 1
   %run = inttoptr i64 %address to ptr
   br label %work
 work:
-  %share = phi i64 [%first, %sit], [%following, %work]
   %before = phi i64 [0, %sit], [%done, %work]
+  %taken = atomicrmw add ptr %next_from_back, i64 %back_step monotonic
+  %from_back = sub i64 %last, %taken
+  %share = select i1 %backwards, i64 %from_back, i64 %before
   %low = mul i64 %share, %tasks
   %high = add i64 %low, %tasks
   %from = sdiv i64 %low, %shares

@@ -27,7 +27,7 @@ def gelu_loop(
 ) -> None:
     values, gradient, result = reals
     count, step, back = sizes
-    zero = zeros(2)
+    zero = zeros(4)
     for at in range(start * step, min(stop * step, count), len(zero)):
         x = load_first(zero, values + at, count - at)
         size = minimum(maximum(x, zero - x), FLAT_FROM)
