@@ -18,9 +18,10 @@ test: .venv/installed
 quick: .venv/installed
 	$(RUN) python -m pytest --numprocesses 2 --dist loadgroup -m "not process and not slow"
 
-bench: .venv-bench/installed repro
+bench: .venv-bench/installed .venv/installed
 	.venv-bench/bin/python -m benchmarks.run
 	$(RUN) python -m benchmarks.interfaces
+	$(RUN) python -m benchmarks.training
 	$(RUN) python -m benchmarks.render
 
 race: .venv-bench/installed .venv/installed
