@@ -58,7 +58,7 @@ class Circles(Fixed):
 
 def has_equal_steps(grid: RingGrid) -> bool:
     """Whether each ring has equal steps in longitude, with no point given twice."""
-    repeated = np.bincount(grid.ring_of, grid.weights)[grid.ring_of[grid.weights == 0]].any()
+    repeated = grid.ring_weights[grid.ring_of[grid.weights == 0]].any()
     return grid.highest_order is not None and not repeated
 
 

@@ -44,7 +44,7 @@ class Layout:
 
 @lru_cache(maxsize=2)
 def ring_layout(grid: RingGrid) -> Layout:
-    totals, south = np.bincount(grid.ring_of, grid.weights), grid.colatitudes > np.pi / 2 + 1e-12
+    totals, south = grid.ring_weights, grid.colatitudes > np.pi / 2 + 1e-12
     colatitudes, row_of = _distinct(np.where(south, np.pi - grid.colatitudes, grid.colatitudes))
     excess = np.bincount(row_of, np.where(south, -totals, totals))
     mirrored = bool(abs(excess[colatitudes < np.pi / 2 - 1e-12]).max(initial=0) < 1e-12)

@@ -141,5 +141,5 @@ def _require_ring_tables(place: Place, grid: RingGrid, lmax: int, spin: int) -> 
 def _is_quadrature(grid: RingGrid, degree: int) -> bool:
     """Whether the rings integrate polynomials in z, so that the profiles are their own duals."""
     polynomials = np.polynomial.legendre.legvander(np.cos(grid.colatitudes), degree)
-    integrals = np.bincount(grid.ring_of, grid.weights) @ polynomials
+    integrals = grid.ring_weights @ polynomials
     return bool(abs(integrals[1:]).max(initial=0) < 1e-12)

@@ -11,7 +11,7 @@ import numpy as np
 
 from spherical.data.values import as_values
 from spherical.errors import SphericalError, naming
-from spherical.geometry.grid import Grid
+from spherical.geometry.grid import Grid, pieces
 
 # The libraries copy what they read, so it comes in parts; large ones, as each may unpack whole
 # chunks of the file.
@@ -48,7 +48,7 @@ class FieldFile(ABC):
         values = np.empty((rows.size, *self.shape[1:]), self.dtype)
         step = max(1, READ_VALUES // len(self.grid))
         with reading(self.path):
-            for part in (slice(start, start + step) for start in range(0, rows.size, step)):
+            for part in pieces(rows.size, step):
                 for channel, block in enumerate(self._channels(rows.ravel()[part])):
                     values[part, :, channel] = as_values(block.astype(self.dtype, copy=False))
         return values.reshape(*rows.shape, *self.shape[1:])

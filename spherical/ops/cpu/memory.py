@@ -13,12 +13,19 @@ LINE = 16
 KEPT_SCRATCH = 2**18
 
 
+def _on_a_line(count: int) -> np.ndarray:
+    """Space for so many values, which starts on a cache line."""
+    space = np.empty(count + LINE, np.float32)
+    start = -space.ctypes.data // 4 % LINE
+    return space[start : start + count]
+
+
 class _KeptScratch(threading.local):
     """Each thread's own space for small loops, to which an allocation would add a tenth."""
 
     def __init__(self) -> None:
-        self.space = np.empty(KEPT_SCRATCH + LINE, np.float32)
-        self.address = -(-self.space.ctypes.data // (4 * LINE)) * 4 * LINE
+        self.space = _on_a_line(KEPT_SCRATCH)
+        self.address = self.space.ctypes.data
 
 
 kept_scratch = _KeptScratch()
@@ -29,6 +36,4 @@ def empty(like: Tensor, *shape: int) -> Tensor:
     count = math.prod(shape)
     if count < HUGE_FROM:
         return like.new_empty(shape)
-    space = np.empty(count + LINE, np.float32)
-    start = -space.ctypes.data // 4 % LINE
-    return torch.from_numpy(space[start : start + count].reshape(shape))
+    return torch.from_numpy(_on_a_line(count).reshape(shape))
